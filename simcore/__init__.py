@@ -1,0 +1,43 @@
+"""A GPU-accelerated infrared simulator and dataset generator for space objects."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from simcore.engine.generation import generate as generate
+    from simcore.engine.rendering import render as render
+    from simcore.engine.simulation import simulate as simulate
+    from simcore.errors import DatasetError as DatasetError
+    from simcore.errors import RecipeError as RecipeError
+    from simcore.errors import SaturationWarning as SaturationWarning
+    from simcore.errors import SimcoreError as SimcoreError
+    from simcore.recipe.loading import load_recipe as load_recipe
+    from simcore.recipe.schema import Recipe as Recipe
+    from simcore.store.reader import Dataset as Dataset
+    from simcore.store.reader import open_dataset as open_dataset
+
+# Each name is imported when first used, so that reading a dataset does not load JAX.
+_HOMES = {
+    "Dataset": "store.reader",
+    "DatasetError": "errors",
+    "Recipe": "recipe.schema",
+    "RecipeError": "errors",
+    "SaturationWarning": "errors",
+    "SimcoreError": "errors",
+    "generate": "engine.generation",
+    "load_recipe": "recipe.loading",
+    "open_dataset": "store.reader",
+    "render": "engine.rendering",
+    "simulate": "engine.simulation",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simcore' has no attribute {name!r}")
+    return getattr(import_module(f"simcore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

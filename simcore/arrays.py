@@ -1,0 +1,102 @@
+"""The small array tools that all kernels share.
+
+Kernels keep objects on the last axis and x, y and z in separate arrays, so that every operation is
+element-wise over long rows. That vectorises on a CPU and coalesces on a GPU.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+Array: TypeAlias = jax.Array | np.ndarray
+
+
+class Vector(NamedTuple):
+    """Three components of any one shape."""
+
+    x: Array
+    y: Array
+    z: Array
+
+    def __add__(self, other: "Vector") -> "Vector":  # type: ignore[override]
+        return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
+
+    def __sub__(self, other: "Vector") -> "Vector":
+        return Vector(self.x - other.x, self.y - other.y, self.z - other.z)
+
+    def __mul__(self, scale: Array | float) -> "Vector":  # type: ignore[override]
+        return Vector(self.x * scale, self.y * scale, self.z * scale)
+
+    def dot(self, other: "Vector") -> Array:
+        return self.x * other.x + self.y * other.y + self.z * other.z
+
+    def cross(self, other: "Vector") -> "Vector":
+        return Vector(
+            self.y * other.z - self.z * other.y,
+            self.z * other.x - self.x * other.z,
+            self.x * other.y - self.y * other.x,
+        )
+
+    def length(self) -> Array:
+        return jnp.sqrt(self.dot(self))
+
+    def unit(self) -> "Vector":
+        return self * (1 / self.length())
+
+    def map(self, function: Callable[[Array], Array]) -> "Vector":
+        return Vector(function(self.x), function(self.y), function(self.z))
+
+    def single(self) -> "Vector":
+        """The same vector in float32."""
+        return self.map(lambda component: component.astype(jnp.float32))
+
+
+def positive(value: Array) -> Array:
+    """max(value, 0). A select, because `maximum` spends extra instructions on passing NaN along."""
+    return jnp.where(value > 0, value, 0)
+
+
+def polynomial(coefficients: Sequence[Array | float] | Array, x: Array) -> Array:
+    """Horner's rule, with the constant term first."""
+    result: Any = coefficients[-1]
+    for index in range(len(coefficients) - 2, -1, -1):
+        result = result * x + coefficients[index]
+    return result
+
+
+_SINE_SERIES = [(-1) ** n * math.tau ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(6)]
+
+
+def cos_turns(turns: Array) -> Array:
+    """cos(2π turns) in float32, within 3e-7. Whole turns are dropped in the argument's own precision.
+
+    `jnp.cos` is one library call per element on a CPU, and twenty times slower.
+    """
+    quarter = (0.25 - jnp.abs(turns - jnp.floor(turns + 0.5))).astype(jnp.float32)
+    return quarter * polynomial(_SINE_SERIES, quarter * quarter)
+
+
+def sin_turns(turns: Array) -> Array:
+    """sin(2π turns) in float32."""
+    return cos_turns(turns - 0.25)
+
+
+def rows(table: Array, index: Array) -> Array:
+    """`table[index]` for indices that are known to be in range."""
+    return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
+def accumulate(term: Callable[[Any], Any], items: Any) -> Any:
+    """The sum of `term(item)` over the first axis of `items`, strictly in order. Both may be pytrees.
+
+    The order makes sums the same on every run and in every tile, and XLA's CPU reductions are slower.
+    """
+    term = jax.jit(term)  # so that it is traced once
+    shapes = jax.eval_shape(term, jax.tree.map(lambda item: item[0], items))
+    zeros = jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)
+    return lax.scan(lambda total, item: (jax.tree.map(jnp.add, total, term(item)), None), zeros, items)[0]

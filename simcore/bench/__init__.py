@@ -1,0 +1,1 @@
+"""The float64 reference that tests and benchmarks check against."""

@@ -1,0 +1,146 @@
+"""One object's light curve."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import splu
+from scipy.spatial.transform import Rotation
+
+from simcore.bench.reference import sky
+from simcore.bench.reference.mesh import revolve
+from simcore.constants import BOLTZMANN, LIGHT_SPEED, PLANCK, STEFAN_BOLTZMANN, SUN_TEMPERATURE
+from simcore.recipe.schema import Recipe
+from simcore.space.ephemeris import Epoch
+
+_SKY_INTERVAL = 0.5  # s for which the Earth's light is held; the eclipse is sampled five times as often
+
+
+class Curve(NamedTuple):
+    intensity: np.ndarray  # [view, band, frame]
+    projected_area: np.ndarray  # [view, frame]
+    temperature: np.ndarray
+    sunlit: np.ndarray
+    position: np.ndarray  # [frame, 3]
+    attitude: Rotation
+
+
+class Errors(NamedTuple):
+    intensity: float  # relative RMS over time, in the worst view and band
+    temperature: float  # K, at the worst frame
+
+
+def compare(intensity: np.ndarray, temperature: np.ndarray, reference: Curve) -> Errors:
+    relative = np.sqrt(np.mean((intensity / reference.intensity - 1) ** 2, axis=-1))
+    return Errors(float(relative.max()), float(np.abs(temperature - reference.temperature).max()))
+
+
+def planck(band: tuple[float, float], temperature: np.ndarray | float) -> np.ndarray:
+    """Eq. 15 over a band, in W/(m² sr)."""
+    nodes, weights = np.polynomial.legendre.leggauss(16)
+    wavelength = (band[0] + band[1] + (band[1] - band[0]) * nodes) / 2
+    exponent = PLANCK * LIGHT_SPEED / (BOLTZMANN * np.multiply.outer(temperature, wavelength))
+    return 2 * PLANCK * LIGHT_SPEED**2 / wavelength**5 / np.expm1(exponent) @ weights * (band[1] - band[0]) / 2
+
+
+def drawn_values(recipe: Recipe, episode: Mapping[str, np.ndarray], place: int) -> dict[str, float]:
+    """Every number of one object, by its key below the object."""
+    name, item = list(recipe.objects.items())[episode["truth/object"][place]]
+    values = {key: number.values[0] for key, number, _ in item.numbers()}
+    values["material"] = list(recipe.materials).index(item.material[0])
+    for array, drawn in episode.items():
+        if array.startswith((f"truth/parameters/objects.{name}.", "truth/parameters/motion.")):
+            values[array.removeprefix("truth/parameters/").removeprefix(f"objects.{name}.")] = drawn[place]
+    return values
+
+
+def rotation(values: Mapping[str, float], times: np.ndarray) -> Rotation:
+    """Eqs. 1–6."""
+    names = ("axis_azimuth", "axis_elevation", "cone_phase", "spin_phase")
+    azimuth, elevation, cone_phase, spin_phase = (values[f"motion.{name}"] for name in names)
+    cone_frame = Rotation.from_euler("ZY", [azimuth, np.pi / 2 - elevation])
+    euler = cone_frame * Rotation.from_euler(
+        "ZYZ", [cone_phase, values.get("motion.half_angle", np.pi / 2), spin_phase]
+    )
+    cone_rate = values["motion.rate"] if "motion.rate" in values else values["motion.cone_rate"]
+    coning = Rotation.from_rotvec(np.outer(cone_rate * times, cone_frame.apply([0, 0, 1])))
+    return coning * euler * Rotation.from_rotvec(np.outer(values.get("motion.spin_rate", 0) * times, [0, 0, 1]))
+
+
+def light_curve(recipe: Recipe, episode: Mapping[str, np.ndarray], place: int, facets: int, step: float) -> Curve:
+    """Simulate an object again from one episode's drawn values, first state and observers' positions.
+
+    Steps are at most `step` long and end on every frame. Conduction is implicit; the loads are taken at mid-step.
+    """
+    values, frames = drawn_values(recipe, episode, place), episode["time"]
+    kind = list(recipe.objects.values())[episode["truth/object"][place]].shape.kind
+    mesh = revolve(kind, {key.removeprefix("shape."): value for key, value in values.items()}, facets)
+    material, environment = list(recipe.materials.values())[int(values["material"])], recipe.environment
+    capacity = material.density * material.specific_heat * values["wall"] * mesh.area
+
+    epoch = Epoch(list(recipe.scenes.values())[episode["scene"]].start)
+    state = np.concatenate([episode["truth/position"][place, 0], episode["truth/velocity"][place, 0]])
+    flight = sky.coast(sky.coast(state, frames[0], -1)(0), 0, frames[-1] + 1)
+    grid = np.arange(0, frames[-1] + 1, _SKY_INTERVAL / 5)
+    positions, suns = flight(grid)[:3].T, epoch.sun(grid)[:, :3]
+    shares = np.array([sky.sunlit(position, sun, epoch.pole) for position, sun in zip(positions, suns, strict=True)])
+    to_sun = sky.unit(suns - positions)
+
+    @lru_cache(maxsize=2)
+    def earth_light(time: float) -> sky.EarthLight:
+        return sky.EarthLight(flight(time)[:3], suns[np.searchsorted(grid, time)], epoch.pole)
+
+    def irradiances(time: float, normals: np.ndarray, earth: sky.EarthLight) -> tuple[np.ndarray, np.ndarray]:
+        """Sunlight, direct and by way of the Earth, and the Earth's infrared (Eqs. 7–9)."""
+        infrared, albedo = earth.on(normals)
+        direct = np.interp(time, grid, shares) * np.maximum(to_sun[np.searchsorted(grid, time)] @ normals, 0)
+        return environment.solar_constant * (
+            direct + environment.albedo * albedo
+        ), environment.earth_infrared * infrared
+
+    def warm(temperature: np.ndarray, start: float, stop: float) -> np.ndarray:
+        """Eq. 10."""
+        count = int(np.ceil((stop - start) / step))
+        length = (stop - start) / count
+        solve = splu(
+            sparse.diags_array(capacity / length).tocsc() - material.conductivity * values["wall"] * mesh.laplacian
+        ).solve
+        middles = start + (np.arange(count) + 0.5) * length
+        for time, turn in zip(middles, rotation(values, middles).as_matrix(), strict=True):
+            earth = earth_light((time // _SKY_INTERVAL + 0.5) * _SKY_INTERVAL)
+            sunlight, infrared = irradiances(time, turn @ mesh.normal.T, earth)
+            flux = material.solar_absorptance * sunlight + values["internal_power"] / mesh.area.sum()
+            flux += material.emissivity * (infrared - STEFAN_BOLTZMANN * (temperature**2) ** 2)
+            temperature = solve(capacity / length * temperature + flux * mesh.area)
+        return temperature
+
+    def radiance(
+        band: tuple[float, float], temperature: np.ndarray, sunlight: np.ndarray, infrared: np.ndarray
+    ) -> np.ndarray:
+        """Eqs. 12–15."""
+        emissivity = material.emissivity if sum(band) / 2 >= 3e-6 else material.solar_absorptance
+        reflected = sunlight * planck(band, SUN_TEMPERATURE) / (STEFAN_BOLTZMANN * SUN_TEMPERATURE**4)
+        if flux := environment.earth_infrared:
+            reflected += infrared * planck(band, (flux / STEFAN_BOLTZMANN) ** 0.25) / flux
+        return emissivity * planck(band, temperature) + (1 - emissivity) * reflected
+
+    temperature, now = np.full(len(mesh.area), values["initial_temperature"]), 0.0
+    attitude, path, results = rotation(values, frames), flight(frames)[:3].T, []
+    for frame, time in enumerate(frames):
+        temperature, now = warm(temperature, now, time) if time > now else temperature, time
+        normals = attitude[frame].as_matrix() @ mesh.normal.T
+        falling = irradiances(time, normals, earth_light(time))
+        radiances = np.stack([radiance(band.range, temperature, *falling) for band in recipe.sensor.bands.values()])
+        shown = mesh.area * np.maximum(sky.unit(episode["sensor/position"][:, frame] - path[frame]) @ normals, 0)
+        results.append(
+            (shown @ radiances.T, shown.sum(axis=1), np.average(temperature, weights=mesh.area))
+        )  # Eqs. 16, 11
+    intensity, area, mean = (np.stack(series, axis=-1) for series in zip(*results, strict=True))
+    return Curve(intensity, area, mean, np.interp(frames, grid, shares), path, attitude)
+
+
+def episode_of(arrays: Mapping[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
+    """One episode of what `simulate` returns."""
+    return {name: array if name in ("time", "sensor/calibration") else array[row] for name, array in arrays.items()}

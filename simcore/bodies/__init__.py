@@ -1,0 +1,1 @@
+"""Shapes as facets with their neighbours."""

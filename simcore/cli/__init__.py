@@ -1,0 +1,1 @@
+"""Parses, calls the library, and prints."""

@@ -1,0 +1,1 @@
+"""Draws episodes, runs the kernels over tiles, and writes shards."""

@@ -1,0 +1,119 @@
+"""From irradiance to chips, measurements and whole frames: builds the tiles that the sensor's kernels take."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from simcore.constants import LIGHT_SPEED, PLANCK
+from simcore.engine.device import Kernel, Tiles, take, tiles_of
+from simcore.recipe.schema import Recipe
+from simcore.sensor.imaging import Exposures, Optics, frames
+from simcore.sensor.noise import Detector
+from simcore.sensor.photometry import Measurement, draw_measurement, has_normal_noise, image_and_measure
+from simcore.sensor.psf import nearest_pixel, reach
+from simcore.threefry import named_key, threefry
+
+IMAGE_AND_MEASURE = Kernel(image_and_measure)
+DRAW_MEASUREMENT = Kernel(draw_measurement)
+FRAMES = Kernel(frames)
+_BRIGHTEST = 1e18  # electrons; far past full scale, and still finite when squared in float32
+
+
+class Instrument:
+    def __init__(self, recipe: Recipe, tiles: Tiles) -> None:
+        sensor = recipe.sensor
+        self._seed, self._tiles = recipe.seed, tiles
+        sigma = np.array(sensor.psf_sigma, np.float32)
+        self._optics = Optics(sigma, *sensor.pixels, reach(sensor.psf_sigma), recipe.output.chip_size)
+        self._detector = Detector.of(sensor.background, sensor.read_noise, sensor.gain, sensor.offset)
+
+        collected = sensor.efficiency * np.pi * sensor.aperture**2 / 4 / (PLANCK * LIGHT_SPEED)
+        # Electrons for each W/m², at the photon energy of the band's centre.
+        self._response = np.array([collected * band.exposure * sum(band.range) / 2 for band in sensor.bands.values()])
+        per_count = sensor.gain / self._response
+        self.calibration = np.stack([per_count, -per_count * (sensor.offset + sensor.background / sensor.gain)], axis=1)
+
+    def exposures(self, episodes: np.ndarray, pixel: np.ndarray, irradiance: np.ndarray) -> Exposures:
+        """Arrays in the dataset's order, as exposures that count through episode, view and frame."""
+        _, places, views, bands, count = irradiance.shape
+        channel = (np.arange(bands)[:, None, None] << 16 | np.arange(views)).astype(np.uint32)
+        key = np.stack(threefry(named_key(self._seed, "noise"), episodes.astype(np.uint32)[:, None], channel))
+        electrons = np.minimum(irradiance * self._response.astype(np.float32)[:, None], _BRIGHTEST)
+        return Exposures(
+            pixel.transpose(4, 1, 0, 2, 3).reshape(2, places, -1),
+            electrons.transpose(1, 3, 0, 2, 4).reshape(places, bands, -1),
+            np.repeat(key.reshape(2, bands, -1), count, axis=-1),
+            np.tile(np.arange(count, dtype=np.uint32), len(episodes) * views),
+        )
+
+    def fill(self, exposures: Exposures, clearance: np.ndarray, out: dict[str, np.ndarray]) -> None:
+        """Write the batch's chips and `measured/` arrays. `clearance` is each episode's least separation."""
+        count, places, views, bands, length = out["measured/irradiance"].shape
+
+        def by_episode(values: np.ndarray) -> np.ndarray:
+            """[object, n, exposure, ...] to [episode, object, view, n, frame, ...]"""
+            values = values.reshape(*values.shape[:2], count, views, length, *values.shape[3:])
+            return np.moveaxis(values, (2, 3), (0, 2))
+
+        every = np.arange(len(exposures.frame))
+        if size := self._optics.chip_size:
+            counts, measured = self._image(exposures, every)
+            out["chips"][...] = by_episode(counts[..., self._optics.middle(size), self._optics.middle(size)])
+            out["chip_origin"][...] = nearest_pixel(out["truth/pixel"])[0] - size // 2
+        elif has_normal_noise(self._detector):
+            measured = self._measure_without_pixels(exposures, np.repeat(clearance, views * length))
+        else:
+            measured = self._image(exposures, every, keep_counts=False)[1]
+
+        per_electron = (1 / self._response).astype(np.float32)[:, None]
+        np.multiply(by_episode(measured.electrons), per_electron, out=out["measured/irradiance"])
+        out["measured/saturated"][...] = by_episode(measured.saturated)
+        for axis in range(2):
+            out["measured/pixel"][..., axis] = by_episode(measured.pixel[axis, :, None])[:, :, :, 0]
+        out["measured/pixel"][~out["truth/visible"]] = np.nan
+
+    def _measure_without_pixels(self, exposures: Exposures, clearance: np.ndarray) -> Measurement:
+        """Drawn from the noise law, except where objects blend or saturate: there the pixels are made after all."""
+        tiles = self._run(DRAW_MEASUREMENT, exposures, np.arange(len(clearance)), self._tiles.measurements)
+        measured = _joined(list(tiles), len(clearance))
+        exceptions = np.flatnonzero(measured.saturated.any(axis=(0, 1)) | (clearance < 2 * self._optics.reach + 2))
+        if len(exceptions):
+            for whole, part in zip(measured, self._image(exposures, exceptions, keep_counts=False)[1], strict=True):
+                whole[..., exceptions] = part
+        return measured
+
+    def _image(self, exposures: Exposures, index: np.ndarray, keep_counts: bool = True) -> tuple[Any, Measurement]:
+        """Patches as [object, band, exposure, row, col], and their photometry."""
+        counts, measured = [], []
+        for patches, measurement in self._run(IMAGE_AND_MEASURE, exposures, index, self._tiles.patches):
+            counts.append(patches if keep_counts else patches[:, :, :0].copy())
+            measured.append(measurement)
+        return np.concatenate(counts, axis=2)[:, :, : len(index)], _joined(measured, len(index))
+
+    def _run(self, kernel: Kernel, exposures: Exposures, index: np.ndarray, tile: int) -> Iterator[Any]:
+        for _, padded in tiles_of(len(index), tile):
+            yield kernel(self._optics, self._detector, take(exposures, index[padded]))
+
+    def frame_jobs(
+        self, exposures: Exposures, exposure: np.ndarray, band: np.ndarray
+    ) -> Iterator[tuple[slice, Callable[[], np.ndarray]]]:
+        """For each tile of the listed images, its place in the list and a call that makes it as [image, row, col]."""
+        for run, _ in tiles_of(len(exposure), self._tiles.patches * self._tiles.images):
+            needed, position = np.unique(exposure[run], return_inverse=True)
+            counts = self._image(exposures, needed)[0][:, band[run], position].swapaxes(0, 1)
+            for part, padded in tiles_of(len(position), self._tiles.images):
+                index, bands = exposure[run][padded], band[run][padded]
+                address = exposures.key[:, bands, index], exposures.frame[index]
+                inputs = (*address, exposures.pixel[..., index].T, counts[padded])
+                place = slice(run.start + part.start, run.start + part.stop)
+                yield place, partial(self._frames, inputs, part.stop - part.start)
+
+    def _frames(self, inputs: tuple[np.ndarray, ...], count: int) -> np.ndarray:
+        return FRAMES(self._optics, self._detector, *inputs)[:count]
+
+
+def _joined(tiles: list[Measurement], count: int) -> Measurement:
+    return jax.tree.map(lambda *parts: np.concatenate(parts, axis=-1)[..., :count], *tiles)

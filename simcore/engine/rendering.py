@@ -1,0 +1,45 @@
+"""`render`: whole frames of any episode, on request."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Executor, ThreadPoolExecutor
+
+import numpy as np
+
+from simcore.engine.device import in_order, thread_count
+from simcore.engine.simulator import SIMULATION_VERSION, episode_numbers, simulator_for
+from simcore.errors import DatasetError
+from simcore.recipe.loading import RecipeSource, load_recipe
+from simcore.store.manifest import Manifest
+from simcore.store.selection import Pick, select
+
+
+def render(recipe: RecipeSource, episode: int, view: Pick = None, band: Pick = None, frame: Pick = None) -> np.ndarray:
+    """An episode's whole frames as uint16 [view, band, frame, row, col], with the same noise as its chips.
+
+    `view`, `band` and `frame` each take an index, a list or a slice; a single index drops its axis.
+    """
+    simulator = simulator_for(load_recipe(recipe))
+    selection = select(simulator.layout, view, band, frame)
+    exposures = simulator.run(episode_numbers([episode]), simulator.layout.allocate(1))
+    images = np.empty(selection.shape, np.uint16)
+    with ThreadPoolExecutor(thread_count()) as pool:
+        draw_frames(pool, simulator.frame_jobs(exposures, 0, selection.images), images)
+    return images
+
+
+def render_stored(manifest: Manifest, episode: int, view: Pick, band: Pick, frame: Pick) -> np.ndarray:
+    """`render` for a stored dataset."""
+    if manifest.simulation_version != SIMULATION_VERSION:
+        raise DatasetError(
+            f"This dataset has simulation_version {manifest.simulation_version} and this simcore has "
+            f"{SIMULATION_VERSION}, so new frames would not match its chips. "
+            f"Render with simcore {manifest.libraries['simcore']}, or generate the dataset again."
+        )
+    return render(manifest.recipe, episode, view, band, frame)
+
+
+def draw_frames(pool: Executor, jobs: Iterable[tuple[slice, Callable[[], np.ndarray]]], out: np.ndarray) -> None:
+    """Run `Simulator.frame_jobs` into an array [..., row, col]."""
+    images = out.reshape(-1, *out.shape[-2:])
+    for _ in in_order(pool, lambda job: np.copyto(images[job[0]], job[1]()), jobs, 4 * thread_count()):
+        pass

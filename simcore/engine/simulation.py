@@ -1,0 +1,39 @@
+"""`simulate`: episodes as arrays in memory."""
+
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from simcore.engine.device import in_order, thread_count
+from simcore.engine.rendering import draw_frames
+from simcore.engine.simulator import episode_numbers, simulator_for
+from simcore.recipe.loading import RecipeSource, load_recipe
+from simcore.sensor.imaging import Exposures
+from simcore.store.selection import select
+
+
+def simulate(
+    recipe: RecipeSource, episodes: Iterable[int] | None = None, frames: bool = False
+) -> dict[str, np.ndarray]:
+    """The arrays of the file format for the listed episodes, by default all of the recipe's. Nothing is written.
+
+    With `frames`, every listed episode also gets its whole frames.
+    """
+    recipe = load_recipe(recipe)
+    numbers = episode_numbers(range(recipe.episodes) if episodes is None else episodes)
+    simulator = simulator_for(recipe)
+    arrays = simulator.layout.allocate(len(numbers))
+    images = np.empty(simulator.layout.shape("frames", len(numbers) * frames), np.uint16)
+    every_image = select(simulator.layout, None, None, None).images
+
+    def run(batch: slice) -> Exposures:
+        return simulator.run(numbers[batch], {name: array[batch] for name, array in arrays.items()})
+
+    batches = simulator.batches(len(numbers))
+    with ThreadPoolExecutor(thread_count()) as pool:
+        for batch, exposures in zip(batches, in_order(pool, run, batches, 2 * thread_count()), strict=True):
+            for row, out in enumerate(images[batch]):
+                draw_frames(pool, simulator.frame_jobs(exposures, row, every_image), out)
+    arrays |= {name: array.copy() for name, array in simulator.shared.items()}
+    return arrays | ({"imaged_episode": numbers, "frames": images} if frames else {})

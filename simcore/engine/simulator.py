@@ -1,0 +1,124 @@
+"""The stages of the engine, joined for one recipe."""
+
+import json
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+
+import numpy as np
+
+from simcore.engine.cast import Cast, parameter_specs
+from simcore.engine.curves import CurveMaker
+from simcore.engine.detection import Instrument
+from simcore.engine.device import choose_tiles, thread_count
+from simcore.engine.placement import Placer
+from simcore.errors import RecipeError, SimcoreError
+from simcore.recipe.loading import load_recipe
+from simcore.recipe.schema import MAX_EPISODES, Recipe
+from simcore.sensor.imaging import Exposures
+from simcore.space.trajectory import knot_times
+from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, Layout
+
+# Raise this with any change to the arrays that a recipe gives.
+SIMULATION_VERSION = 1
+MAX_EPISODE_BYTES = 500 * 10**6
+_BATCH_BYTES = 24 * 10**6  # for each 32 objects in a tile
+_BATCH_TILES = 4
+
+
+def recipe_layout(recipe: Recipe) -> Layout:
+    chip, (rows, columns) = recipe.output.chip_size, recipe.sensor.pixels
+    sizes = {"object": recipe.places, "view": recipe.views, "band": len(recipe.sensor.bands)}
+    sizes |= {"frame": recipe.window.frames, "chip_row": chip, "chip_col": chip, "row": rows, "col": columns}
+    sizes |= {name: len(components) for name, components in COMPONENTS.items()}
+    arrays = {name: spec for name, spec in ARRAYS.items() if chip or name not in CHIP_ARRAYS}
+    return Layout(arrays | parameter_specs(recipe), sizes, list(recipe.sensor.bands))
+
+
+class Simulator:
+    """Simulates any episodes of a recipe. It may be called from several threads."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe, self.layout, self.tiles = recipe, recipe_layout(recipe), choose_tiles(recipe)
+        knot_bytes = len(knot_times(recipe.window.end)) * 48 * (recipe.places + recipe.views + 2)
+        self._episode_bytes = self.layout.episode_bytes() + knot_bytes
+        if self._episode_bytes > MAX_EPISODE_BYTES:
+            raise RecipeError(
+                f"One episode takes {self._episode_bytes / 1e6:,.0f} MB without whole frames. The limit is "
+                f"{MAX_EPISODE_BYTES / 1e6:.0f} MB. Lower output.chip_size, window.duration or window.frame_rate."
+            )
+        times = recipe.window.start + np.arange(recipe.window.frames) / recipe.window.frame_rate
+        self.placer = Placer(recipe, times, self.tiles.episodes)
+        self.curves = CurveMaker(recipe, times, self.tiles.objects)
+        self.instrument = Instrument(recipe, self.tiles)
+        self.shared = {"time": times, "sensor/calibration": self.instrument.calibration}
+
+    def batches(self, count: int) -> list[slice]:
+        """Runs of episodes that fill whole tiles, fit in memory, and keep every thread busy."""
+        filling = math.ceil(self.tiles.objects * len(self.recipe.objects) / self.recipe.places)
+        size = filling * min(_BATCH_TILES, math.ceil(count / thread_count() / filling))
+        fitting = max(1, _BATCH_BYTES * math.ceil(self.tiles.objects / 32) // self._episode_bytes)
+        size = max(1, min(size, fitting // filling * filling or fitting))
+        return [slice(first, min(first + size, count)) for first in range(0, count, size)]
+
+    def check(self, episodes: np.ndarray) -> None:
+        """Raise whatever `run` would about these episodes' flights, at a fraction of its cost."""
+        self.placer.place(Cast(self.recipe, episodes))
+
+    def run(self, episodes: np.ndarray, out: dict[str, np.ndarray]) -> Exposures:
+        """Fill the arrays of `layout.allocate`. Returns what `frame_jobs` needs."""
+        recipe, cast = self.recipe, Cast(self.recipe, episodes)
+        placement = self.placer.place(cast)
+        seen = placement.sightings
+        arrays = {
+            "episode": episodes,
+            "scene": cast.scene,
+            "start_time": np.array([stage.epoch.tai_nanoseconds for stage in self.placer.stages])[cast.scene],
+            "present": True,
+            "label": np.array([recipe.classes.index(name) for name in recipe.object_classes])[cast.entry],
+            "sensor/position": seen.sensor_position,
+            "sensor/attitude": seen.sensor_attitude,
+            "truth/object": cast.entry,
+            "truth/position": seen.position,
+            "truth/velocity": seen.velocity,
+            "truth/pixel": seen.pixel,
+            "truth/visible": seen.visible,
+        }
+        for name, values in arrays.items():
+            out[name][...] = values
+        cast.record(placement.release_direction, out)
+        self.curves.fill(cast, placement, out)
+        exposures = self.instrument.exposures(
+            episodes, seen.pixel, out["truth/intensity"] * seen.dilution[:, :, :, None]
+        )
+        self.instrument.fill(exposures, seen.clearance.min(axis=1), out)
+        return exposures
+
+    def frame_jobs(
+        self, exposures: Exposures, row: int, images: np.ndarray
+    ) -> Iterator[tuple[slice, Callable[[], np.ndarray]]]:
+        """`Instrument.frame_jobs` for one episode of a batch. `images` lists a view, band and frame for each."""
+        view, band, frame = images.T
+        exposure = (row * self.recipe.views + view) * self.recipe.window.frames + frame
+        return self.instrument.frame_jobs(exposures, exposure, band)
+
+
+def simulator_for(recipe: Recipe) -> Simulator:
+    """The last few are kept, so that repeated calls on a recipe do not read the ephemeris again."""
+    return _simulator_for(json.dumps(recipe.resolved() | {"episodes": 1}))
+
+
+@lru_cache(maxsize=4)
+def _simulator_for(resolved: str) -> Simulator:
+    return Simulator(load_recipe(json.loads(resolved)))
+
+
+def episode_numbers(episodes: Iterable[int]) -> np.ndarray:
+    if not isinstance(episodes, Iterable):
+        raise SimcoreError(f"episodes must list the episodes' numbers, as in range({episodes}) or [{episodes}].")
+    numbers = np.array(list(episodes))
+    if numbers.size and (
+        numbers.dtype.kind not in "iu" or numbers.ndim > 1 or not 0 <= numbers.min() <= numbers.max() <= MAX_EPISODES
+    ):
+        raise SimcoreError(f"An episode's number must be a whole number from 0 to {MAX_EPISODES:,}.")
+    return numbers.astype(np.int64)

@@ -1,0 +1,28 @@
+"""What simcore raises for a mistake that the user can mend."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SimcoreError(Exception):
+    """A mistake in the input. The message names the key or file, the cause and the remedy."""
+
+
+class RecipeError(SimcoreError, ValueError):
+    """A recipe that cannot be simulated."""
+
+
+class DatasetError(SimcoreError):
+    """A folder that cannot be read or written as a dataset."""
+
+
+class SaturationWarning(UserWarning):
+    """Some measurements touch a pixel at full scale."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known word nearest to a wrong one, or else all of them."""
+    by_lower = {name.lower(): name for name in known}
+    if nearest := get_close_matches(word.lower(), by_lower, n=1):
+        return f"Did you mean {by_lower[nearest[0]]}?"
+    return f"Choose from: {', '.join(by_lower.values())}." if by_lower else "None is defined."

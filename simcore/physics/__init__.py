@@ -1,0 +1,1 @@
+"""Pure JAX: attitude, heat loads, facet temperatures, Planck bands and intensity."""

@@ -1,0 +1,94 @@
+"""Precession and tumbling (Eqs. 1–6): R(t) = R_cone(t) · R_euler · R_z(spin t), from the body to GCRS.
+
+Tumbling is the case with no spin and a cone axis perpendicular to the body's axis.
+"""
+
+from functools import reduce
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Float
+
+from simcore.arrays import Array, Vector, cos_turns, sin_turns
+
+
+class Quaternion(NamedTuple):
+    vector: Vector
+    scalar: Array
+
+    def times(self, other: "Quaternion") -> "Quaternion":
+        vector = other.vector * self.scalar + self.vector * other.scalar + self.vector.cross(other.vector)
+        return Quaternion(vector, self.scalar * other.scalar - self.vector.dot(other.vector))
+
+    def unrotate(self, vector: Vector) -> Vector:
+        twist = vector.cross(self.vector) * 2.0
+        return vector + twist * self.scalar + twist.cross(self.vector)
+
+
+class Motion(NamedTuple):
+    """Rates are float64 turns a second: in float32 the phase would drift within minutes."""
+
+    euler: Quaternion  # the attitude at time 0
+    cone_axis: Vector  # GCRS
+    cone_rate: Float[Array, " object"]
+    spin_rate: Float[Array, " object"]
+
+
+def _about(axis: Vector, turns: Array) -> Quaternion:
+    return Quaternion(axis * sin_turns(turns / 2), cos_turns(turns / 2))
+
+
+def _about_z(turns: Array) -> Quaternion:
+    return _about(Vector(*np.array([0, 0, 1], np.float32)), turns)
+
+
+def precession(
+    axis_azimuth: Array,
+    axis_elevation: Array,
+    half_angle: Array,
+    cone_phase: Array,
+    spin_phase: Array,
+    cone_rate: Array,
+    spin_rate: Array,
+) -> Motion:
+    """The motion whose body axis keeps `half_angle` from the cone axis. Arguments are float64, in rad and rad/s.
+
+    R_euler = R_z(azimuth) · R_y(90° − elevation) · R_z(cone phase) · R_y(half angle) · R_z(spin phase).
+    """
+    angles = np.stack([axis_azimuth, np.pi / 2 - axis_elevation, cone_phase, half_angle, spin_phase])
+    y, z = (Vector(*axis) for axis in np.eye(3)[1:])
+    halves = zip((z, y, z, y, z), np.sin(angles / 2), np.cos(angles / 2), strict=True)
+    euler = reduce(Quaternion.times, (Quaternion(axis * sine, cosine) for axis, sine, cosine in halves))
+    level = np.cos(axis_elevation)
+    axis = Vector(level * np.cos(axis_azimuth), level * np.sin(axis_azimuth), np.sin(axis_elevation))
+    euler = Quaternion(euler.vector.single(), euler.scalar.astype(np.float32))
+    return Motion(euler, axis.single(), cone_rate / (2 * np.pi), spin_rate / (2 * np.pi))
+
+
+def attitude(motion: Motion, times: Float[Array, "time 1"]) -> Float[Array, "4 time object"]:
+    """The quaternion from the body to GCRS, scalar last."""
+    cone, spin = _about(motion.cone_axis, motion.cone_rate * times), _about_z(motion.spin_rate * times)
+    whole = cone.times(motion.euler).times(spin)
+    return jnp.stack([*whole.vector, whole.scalar])
+
+
+class Coning(NamedTuple):
+    """A GCRS direction in the three terms of Rodrigues' formula (Eq. 3), each in the body's axes at time 0."""
+
+    along: Vector
+    with_cosine: Vector
+    with_sine: Vector
+
+
+def coning_terms(motion: Motion, direction: Vector) -> Coning:
+    along = motion.cone_axis * motion.cone_axis.dot(direction)
+    return Coning(*map(motion.euler.unrotate, (along, direction - along, direction.cross(motion.cone_axis))))
+
+
+def to_body(motion: Motion, terms: Coning, times: Float[Array, "time 1"]) -> Vector:
+    """R(t)ᵀ · direction. Turning a few directions costs far less than turning every normal."""
+    cone, spin = motion.cone_rate * times, motion.spin_rate * times
+    x, y, z = terms.along + terms.with_cosine * cos_turns(cone) + terms.with_sine * sin_turns(cone)
+    cosine, sine = cos_turns(spin), sin_turns(spin)
+    return Vector(cosine * x + sine * y, cosine * y - sine * x, z)

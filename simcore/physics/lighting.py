@@ -1,0 +1,66 @@
+"""The light that falls on an object: sunlight, Earth infrared and albedo (Eqs. 7–9)."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jaxtyping import Float
+
+from simcore.arrays import Array, Vector, positive
+from simcore.constants import EARTH_MEAN_RADIUS
+from simcore.physics.earthshine import Earthshine, earthshine, factor
+from simcore.space.earth import altitude, sunlit_share
+from simcore.space.trajectory import interpolate
+
+
+class Flight(NamedTuple):
+    """Where objects are, as float64 knots in GCRS."""
+
+    path: Float[Array, "knot 6 object"]
+    sun: Float[Array, "knot 6 object"]
+    pole: Vector  # [object]
+
+
+class Lighting(NamedTuple):
+    """All fields are [time, object]; directions are GCRS."""
+
+    sun: Vector
+    nadir: Vector
+    sunlit: Array
+    earth: Earthshine
+
+
+class Response(NamedTuple):
+    """What a surface absorbs or reflects of each source, where that source's angle factor is 1."""
+
+    sunlight: Array
+    infrared: Array
+    albedo: Array
+
+
+def lighting(flight: Flight, table: Float[Array, "height zenith term"], times: Float[Array, " time"]) -> Lighting:
+    position = interpolate(flight.path, times)[0].single()
+    to_sun, pole = interpolate(flight.sun, times)[0].single() - position, flight.pole.single()
+    sun, nadir = to_sun.unit(), position.unit() * -1.0
+    sin_radius = EARTH_MEAN_RADIUS / (EARTH_MEAN_RADIUS + positive(altitude(position, pole)))
+    earth = earthshine(table, sin_radius, jnp.clip(-sun.dot(nadir), -1, 1))
+    return Lighting(sun, nadir, sunlit_share(position, to_sun, pole), earth)
+
+
+class Illumination(NamedTuple):
+    """The three sources, weighted by one surface's response and added up ahead of the work on each facet."""
+
+    direct: Array
+    earth: Earthshine
+    coefficients: tuple[Array, ...]
+
+
+def illumination(light: Lighting, response: Response) -> Illumination:
+    coefficients = [response.albedo * term for term in light.earth.albedo]
+    for index, term in enumerate(light.earth.infrared):
+        coefficients[index] += response.infrared * term
+    return Illumination(response.sunlight * light.sunlit, light.earth, tuple(coefficients))
+
+
+def received(light: Illumination, cos_sun: Array, cos_nadir: Array) -> Array:
+    """The sum of Eqs. 7–9, or of 12–14, for a normal with the given cosines to the Sun and to the nadir."""
+    return light.direct * positive(cos_sun) + positive(factor(light.earth, light.coefficients, cos_nadir, cos_sun))

@@ -1,0 +1,1 @@
+"""TOML to a validated Recipe in SI units, with its distributions."""

@@ -1,0 +1,96 @@
+"""How `extends` and overrides change a recipe."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+
+from simcore.errors import RecipeError, suggest
+from simcore.recipe.distributions import is_distribution
+
+_COLLECTIONS = {("objects",), ("scenes",), ("materials",), ("sensor", "bands")}
+_OPTIONAL = {("release",), ("objects_per_episode",)}
+
+
+def merge(base: Any, change: Any, key: tuple[str, ...] = ()) -> Any:
+    """Tables merge. Lists, distributions and a table with a new `kind` replace. `false` removes."""
+    if not isinstance(change, dict):
+        return change
+    if isinstance(base, list) and all(str(index).isdecimal() for index in change):
+        return _merge_items(base, change, key)
+    if key not in _COLLECTIONS and _replaces(base, change):
+        base = None
+    merged = dict(base) if isinstance(base, dict) else {}
+    for name, value in change.items():
+        if value is False and key in _COLLECTIONS and name not in merged:
+            raise RecipeError(f"{'.'.join((*key, name))} = false has nothing to remove. {suggest(name, merged)}")
+        if value is False and (key in _COLLECTIONS or (*key, name) in _OPTIONAL):
+            merged.pop(name, None)
+        else:
+            merged[name] = merge(merged.get(name), value, (*key, name))
+    return merged
+
+
+def _replaces(base: Any, change: dict[str, Any]) -> bool:
+    if not isinstance(base, dict):
+        return True
+    if is_distribution(base):
+        return list(base) != list(change)
+    return "kind" in change and change["kind"] != base.get("kind")
+
+
+def _merge_items(base: list[Any], change: dict[str, Any], key: tuple[str, ...]) -> list[Any]:
+    merged = list(base)
+    for index, value in change.items():
+        if int(index) >= len(merged):
+            raise RecipeError(f"{'.'.join(key)} has no item {index}. Its items count from 0 to {len(merged) - 1}.")
+        merged[int(index)] = merge(merged[int(index)], value, (*key, str(index)))
+    return merged
+
+
+def nest(overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted keys as nested tables."""
+    tree: dict[str, Any] = {}
+    for dotted, value in overrides.items():
+        *parents, last = _split(dotted)
+        table = tree
+        for name in parents:
+            if isinstance(table.get(name), list):
+                raise RecipeError(f"{dotted} is set along with the whole list {name}. Set only the list.")
+            if not isinstance(table.get(name), dict):
+                table[name] = {}
+            table = table[name]
+        table[last] = plain(value)
+    return tree
+
+
+def plain(value: Any) -> Any:
+    """A copy of a Python value with the containers that TOML would give."""
+    if isinstance(value, Mapping):
+        return {name: plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+        return [plain(item) for item in value]
+    return value
+
+
+def _split(dotted: str) -> list[str]:
+    """The parts of a key. A name with a dot in it is quoted, and `observers[0]` is `observers.0`."""
+    parts = re.findall(r'"([^"]+)"|([^.\[\]]+)', str(dotted).strip())
+    if not parts:
+        raise RecipeError("An override has an empty key. Write one such as window.frame_rate.")
+    return [quoted or bare for quoted, bare in parts]
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """KEY=VALUE from a command line. The value is TOML, or else text whose quotes the shell has removed."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise RecipeError(f"--set {text} is not KEY=VALUE. Write it like --set episodes=600.")
+    try:
+        return key, tomllib.loads(f"value = {value}")["value"]
+    except tomllib.TOMLDecodeError as error:
+        if re.fullmatch(r"\[[^\[\]{}]*\]", value):
+            return key, [item.strip().strip("\"'") for item in value[1:-1].split(",")]
+        if value.startswith(("[", "{")):
+            raise RecipeError(f"--set {key} is not valid TOML: {error}. Put the argument in single quotes.") from None
+        return key, value

@@ -1,0 +1,64 @@
+"""pydantic's findings as messages that say where, why and what to do."""
+
+import json
+from typing import Any
+
+from pydantic import ValidationError
+
+from simcore.errors import suggest
+
+_MOST = 5
+_CAUSES = {
+    "dict_type": "must be a table.",
+    "model_type": "must be a table.",
+    "model_attributes_type": "must be a table.",
+    "tuple_type": "must be a list.",
+    "string_type": "must be text in quotes.",
+    "string_too_short": "must not be empty.",
+}
+
+
+def explain(error: ValidationError, raw: dict[str, Any]) -> list[str]:
+    """One line for each of the first few mistakes."""
+    findings = error.errors(include_url=False)
+    # A list whose only item is wrong is also reported as empty.
+    findings = [finding for finding in findings if finding["type"] != "too_short" or not finding["input"]]
+    lines = [_line(finding, _key(finding["loc"], raw)) for finding in findings[:_MOST]]
+    return lines + [f"There are {len(findings) - _MOST} more mistakes."] * (len(findings) > _MOST)
+
+
+def _key(location: tuple[int | str, ...], node: Any) -> list[str]:
+    """The recipe's own key: pydantic adds the `kind` of a table to the location of what is in it."""
+    parts: list[str] = []
+    tagged = False
+    for part in location:
+        if isinstance(node, dict) and node.get("kind") == part and not tagged:
+            tagged = True
+            continue
+        parts.append(str(part))
+        node, tagged = (
+            node[part] if isinstance(node, list) or (isinstance(node, dict) and part in node) else None,
+            False,
+        )
+    return parts
+
+
+def _line(finding: Any, parts: list[str]) -> str:
+    key, kind, value, context = ".".join(parts), finding["type"], finding["input"], finding.get("ctx", {})
+    if kind == "unknown_key":
+        return f"{'.'.join([*parts, str(context['key'])])} is not a setting. {context['hint']}"
+    if kind == "missing":
+        return f"{key} is missing. `simcore recipes six-scenes` prints a recipe with every required key."
+    if kind == "union_tag_not_found":
+        return f"{key}.kind is missing. It says which sort of {parts[-1]} this is."
+    if kind == "union_tag_invalid":
+        kinds = context["expected_tags"].replace("'", "").split(", ")
+        return f'{key}.kind = "{context["tag"]}" is not a known kind. {suggest(context["tag"], kinds)}'
+    if kind == "too_short":
+        return f"{key} is empty. It needs at least one entry."
+    if kind == "too_long":
+        return f"{key} has too many entries. The limit is {context['max_length']}."
+    if kind == "value_error" and not parts:
+        return str(context["error"])
+    cause = context["error"] if kind == "value_error" else _CAUSES.get(kind, f"is not allowed. {finding['msg']}.")
+    return f"{key} = {json.dumps(value, default=str, ensure_ascii=False)[:120]} {cause}"

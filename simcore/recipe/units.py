@@ -1,0 +1,125 @@
+"""Quantities as users type them, to floats in SI units."""
+
+import math
+import numbers
+import re
+import warnings
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+from astropy import units
+
+_QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)")
+_SPELLINGS = {
+    r"[°º]\s*C\b|℃|\bdegC\b": "deg_C",
+    r"[°º]|\bdegrees\b": "deg",
+    r"\b(rpm|RPM)\b": "(cycle/min)",
+    r"\b(turns?|revs?)\b": "cycle",
+    r"\bmicrons\b": "um",
+    r"\b(sec|seconds)\b": "s",
+    r"\bfps\b": "Hz",
+    r"[·⋅]": " ",
+}
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """What a setting measures, and the values that it may take."""
+
+    noun: str
+    unit: str = ""  # SI; empty for a pure number
+    example: str = "0.5"
+    low: float = -math.inf
+    high: float = math.inf
+    low_excluded: bool = False
+
+    def within(self, low: float, high: float = math.inf) -> "Dimension":
+        return replace(self, low=low, high=high)
+
+    def above(self, low: float, high: float = math.inf) -> "Dimension":
+        return replace(self, low=low, high=high, low_excluded=True)
+
+    def allows(self, value: float) -> bool:
+        return settle(self.low) <= value <= settle(self.high) and not (self.low_excluded and value == self.low)
+
+    def limits(self) -> str:
+        """The allowed values, in words."""
+        bounds = [("above" if self.low_excluded else "at least", self.low), ("at most", self.high)]
+        return " and ".join(f"{words} {self.shown(bound)}" for words, bound in bounds if math.isfinite(bound))
+
+    def shown(self, value: float) -> str:
+        """A value for a message."""
+        if self.unit.startswith("rad"):
+            return f"{math.degrees(value):g} {self.unit.replace('rad', 'deg')}"
+        return f"{value:g} {self.unit}".strip()
+
+    def written(self, value: float) -> float | str:
+        """A value as a recipe would hold it; `read` gives it back exactly."""
+        return f"{value!r} {self.unit}" if self.unit else value
+
+    def convert(self, raw: Any, difference: bool = False) -> float:
+        """A typed value in SI units. As a `difference`, "5 deg_C" is 5 K and not 278.15 K.
+
+        The message of a ValueError continues the words "KEY = VALUE".
+        """
+        remedy = f"Write {self.noun}, such as {self.example}."
+        if isinstance(raw, bool) or not isinstance(raw, str | numbers.Real | units.Quantity):
+            raise ValueError(f"is not {self.noun}. {remedy}")
+        match = _QUANTITY.fullmatch(str(raw).strip().replace("−", "-"))
+        if match is None or not math.isfinite(float(match[1])):
+            raise ValueError(f"is not a finite number. {remedy}")
+        if re.match(r"[,.\d]", match[2]) and not match[2].startswith("1/"):
+            raise ValueError(f"is ambiguous. Use a decimal point, and no separator for thousands. {remedy}")
+        if self.unit and not match[2]:
+            raise ValueError(f"has no unit. {remedy}")
+        try:
+            value = _to_si(float(match[1]), match[2], self.unit)
+            if difference:
+                value -= _to_si(0, match[2], self.unit)
+        except (ValueError, units.UnitsError):
+            raise ValueError(f'has the unit "{match[2]}", which is not one for {self.noun}. {remedy}') from None
+        return settle(value)
+
+    def read(self, raw: Any) -> float:
+        """`convert`, and check the limits."""
+        value = self.convert(raw)
+        if not self.allows(value):
+            raise ValueError(f"is out of range. It must be {self.limits()}.")
+        return value
+
+
+def settle(value: float) -> float:
+    """Round away the last bits, in which "60 rpm" and "360 deg/s" differ after conversion."""
+    return float(f"{value:.13g}")
+
+
+def _to_si(value: float, text: str, target: str) -> float:
+    unit = _parse(text)
+    if target == "rad/s" and units.Hz in unit.bases:
+        unit *= units.cycle
+    return float(unit.to(_parse(target), value, equivalencies=units.temperature() if target == "K" else []))
+
+
+@lru_cache(maxsize=256)
+def _parse(text: str) -> Any:
+    for pattern, plain in _SPELLINGS.items():
+        text = re.sub(pattern, plain, text)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", units.UnitsWarning)  # on "J/kg/K", which it reads as engineers mean it
+        return units.Unit(text)
+
+
+NUMBER = Dimension("a plain number")
+LENGTH = Dimension("a length", "m", '"2 mm"')
+TIME = Dimension("a time", "s", '"15 s"')
+FREQUENCY = Dimension("a frequency", "Hz", '"10 Hz"')
+ANGLE = Dimension("an angle", "rad", '"20 deg"')
+ROTATION_RATE = Dimension("a rotation rate", "rad/s", '"90 deg/s" or "15 rpm"')
+SPEED = Dimension("a speed", "m/s", '"8 m/s"')
+TEMPERATURE = Dimension("a temperature", "K", '"300 K" or "27 deg_C"')
+POWER = Dimension("a power", "W", '"50 W"')
+FLUX = Dimension("a flux", "W/m2", '"1361 W/m2"')
+DENSITY = Dimension("a density", "kg/m3", '"2710 kg/m3"')
+SPECIFIC_HEAT = Dimension("a specific heat", "J/(kg K)", '"880 J/(kg K)"')
+CONDUCTIVITY = Dimension("a thermal conductivity", "W/(m K)", '"237 W/(m K)"')

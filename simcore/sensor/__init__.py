@@ -1,0 +1,1 @@
+"""Pure JAX: projection, point spread, detector and photometry."""

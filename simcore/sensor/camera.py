@@ -1,0 +1,111 @@
+"""Pointing and projection (Eqs. 17–19), in float64."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Bool, Float
+
+from simcore.arrays import Array, Vector
+from simcore.space.earth import is_hidden
+from simcore.space.trajectory import interpolate
+
+
+class Camera(NamedTuple):
+    rows: float
+    columns: float
+    focal_length: float  # in pixels
+
+
+class Formation(NamedTuple):
+    """A tile of episodes, as float64 knots in GCRS."""
+
+    objects: Float[Array, "knot 6 object episode"]
+    observers: Float[Array, "knot 6 view episode"]
+    aim: Float[Array, "knot 6 episode"]
+    pole: Float[Array, "3 episode"]
+
+
+class Sightings(NamedTuple):
+    position: Float[Array, "episode object frame 3"]
+    velocity: Float[Array, "episode object frame 3"]
+    sensor_position: Float[Array, "episode view frame 3"]
+    sensor_attitude: Float[Array, "episode view frame 4"]
+    pixel: Float[Array, "episode object view frame 2"]  # NaN behind the camera
+    visible: Bool[Array, "episode object view frame"]
+    dilution: Float[Array, "episode object view frame"]  # 1 / range², and 0 where not visible
+    clearance: Float[Array, "episode object"]  # the least distance in pixels to any object before it
+
+
+def camera_axes(position: Vector, velocity: Vector, aim: Vector) -> tuple[Vector, Vector, Vector]:
+    """+z looks at `aim`, and +y leans toward the Earth; looking straight up or down, it trails the velocity."""
+    forward = (aim - position).unit()
+    level, sideways = forward.cross(position.unit()), forward.cross(velocity)
+    is_vertical = level.dot(level) < 1e-18
+    right = Vector(*(jnp.where(is_vertical, other, usual) for other, usual in zip(sideways, level, strict=True))).unit()
+    return right, forward.cross(right), forward
+
+
+def quaternion(x: Vector, y: Vector, z: Vector) -> Float[Array, "... 4"]:
+    """The rotation whose columns are the given axes, scalar last.
+
+    Each row below is the quaternion times one of its own components; the longest row is the most precise.
+    """
+    candidates = [
+        (1 + x.x - y.y - z.z, x.y + y.x, x.z + z.x, y.z - z.y),
+        (x.y + y.x, 1 - x.x + y.y - z.z, y.z + z.y, z.x - x.z),
+        (x.z + z.x, y.z + z.y, 1 - x.x - y.y + z.z, x.y - y.x),
+        (y.z - z.y, z.x - x.z, x.y - y.x, 1 + x.x + y.y + z.z),
+    ]
+    best, size = list(candidates[0]), candidates[0][0]
+    for index, row in enumerate(candidates[1:], 1):
+        best = [jnp.where(row[index] > size, new, old) for new, old in zip(row, best, strict=True)]
+        size = jnp.maximum(size, row[index])
+    scale = jnp.where(best[3] < 0, -0.5, 0.5) / jnp.sqrt(size)
+    return jnp.stack(lax.optimization_barrier([part * scale for part in best]), axis=-1)
+
+
+def sight(formation: Formation, camera: Camera, times: Float[Array, " frame"]) -> Sightings:
+    """Where everything is at each frame, and where each view sees each object."""
+
+    def follow(knots: Array) -> tuple[Vector, Vector]:
+        """[episode, object, view, frame], from knots that have the first three in reverse"""
+        position, velocity = lax.optimization_barrier(interpolate(knots, times))
+        return lax.optimization_barrier((position.map(jnp.transpose), velocity.map(jnp.transpose)))
+
+    position, velocity = follow(formation.objects[:, :, None])
+    observer, observer_velocity = follow(formation.observers[:, :, :, None])
+    axes = camera_axes(observer, observer_velocity, follow(formation.aim[:, :, None, None])[0])
+    right, down, forward = axes = lax.optimization_barrier(axes)
+
+    line = position - observer
+    depth = line.dot(forward)
+    scale = jnp.where(depth > 0, camera.focal_length / depth, jnp.nan)
+    row = (camera.rows / 2 + scale * line.dot(down)).astype(jnp.float32)
+    column = (camera.columns / 2 + scale * line.dot(right)).astype(jnp.float32)
+    row, column = lax.optimization_barrier((row, column))
+    visible = (row >= -0.5) & (row < jnp.float32(camera.rows - 0.5))
+    visible &= (column >= -0.5) & (column < jnp.float32(camera.columns - 0.5))
+    visible &= ~is_hidden(observer, position, Vector(*formation.pole[:, :, None, None, None]))
+
+    return Sightings(
+        jnp.stack(position, axis=-1)[:, :, 0],
+        jnp.stack(velocity, axis=-1)[:, :, 0],
+        jnp.stack(observer, axis=-1)[:, 0],
+        quaternion(*axes)[:, 0],
+        jnp.stack([row, column], axis=-1),
+        visible,
+        jnp.where(visible, 1 / line.dot(line), 0).astype(jnp.float32),
+        _clearance(row, column),
+    )
+
+
+def _clearance(row: Float[Array, "episode object view frame"], column: Array) -> Float[Array, "episode object"]:
+    places = jnp.arange(row.shape[1])[:, None, None]
+
+    def nearer(other: Array, least: Array) -> Array:
+        squared = (row - row[:, other, None]) ** 2 + (column - column[:, other, None]) ** 2
+        return jnp.where((other < places) & (squared < least), squared, least)
+
+    least = lax.fori_loop(0, row.shape[1] - 1, nearer, jnp.full_like(row, jnp.inf))
+    return jnp.sqrt(least.min(axis=(2, 3)))

@@ -1,0 +1,1 @@
+"""Time, Sun, Earth, eclipse and orbits."""

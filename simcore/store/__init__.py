@@ -1,0 +1,1 @@
+"""The HDF5 layout, its writer and its reader."""

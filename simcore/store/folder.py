@@ -1,0 +1,81 @@
+"""Taking a folder for a dataset without harming what is already in it."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from simcore.errors import DatasetError
+from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, read_manifest
+from simcore.store.shards import describe_shard
+
+_LOCK = ".simcore.lock"
+
+
+@contextmanager
+def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
+    """Hold the folder for one writer. Yields the plan, with the details of each shard that is already whole.
+
+    Call `check_folder` first, so that no lock file appears in somebody else's folder.
+    """
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise DatasetError(f"Another process is writing {folder}. Wait for it, or choose another folder.") from None
+    try:
+        earlier = check_folder(folder, planned)
+        recorded = {shard.file: shard for shard in earlier.shards} if earlier else {}
+        yield replace(planned, shards=[_kept(folder, shard, recorded.get(shard.file)) for shard in planned.shards])
+    finally:
+        lock.release()
+
+
+def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
+    """The folder's manifest if it holds the same dataset, or None for a new or empty folder. Anything else is refused."""
+    if not folder.exists():
+        return None
+    if not folder.is_dir():
+        raise DatasetError(f"{folder} is a file. Name a new or empty folder.")
+    names = {path.name for path in folder.iterdir()} - {_LOCK, MANIFEST + PARTIAL}
+    if not names:
+        return None
+    if MANIFEST not in names:
+        raise DatasetError(f"{folder} holds other files, such as {min(names)}. Name a new or empty folder.")
+
+    earlier = read_manifest(folder)
+    if key := _first_difference(earlier.recipe | {"episodes": 0}, planned.recipe | {"episodes": 0}):
+        raise DatasetError(f"{folder} holds another dataset, whose recipe differs in {key}. Choose another folder.")
+    if (count := earlier.recipe["episodes"]) > planned.recipe["episodes"]:
+        raise DatasetError(f"{folder} holds {count} episodes. Set episodes to {count} or more, or use another folder.")
+    for field in ("simulation_version", "device", "tiles"):
+        if getattr(earlier, field) != getattr(planned, field):
+            raise DatasetError(
+                f"{folder} was made with {field} {getattr(earlier, field)}, and this run has {getattr(planned, field)}, "
+                "so their results could differ. Choose another folder."
+            )
+    return earlier
+
+
+def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
+    """A dotted key, or nothing. Order counts, because it numbers the classes, scenes and bands."""
+    for name in old | new:
+        before, after = old.get(name), new.get(name)
+        if json.dumps(before) != json.dumps(after):
+            inner = _first_difference(before, after) if isinstance(before, dict) and isinstance(after, dict) else ""
+            return f"{name}.{inner}" if inner else name
+    return ""
+
+
+def _kept(folder: Path, planned: Shard, recorded: Shard | None) -> Shard:
+    """The shard on disk if it holds the planned episodes and is unharmed; otherwise the plan to make it."""
+    with suppress(OSError, KeyError):  # missing or unreadable
+        found = describe_shard(folder, planned)
+        if recorded and found.numbers == planned.numbers and recorded.sha256 in (None, found.sha256):
+            return found
+    return planned

@@ -1,0 +1,94 @@
+"""Format version 1: every array's name, dimensions, type and unit."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+FORMAT_VERSION = 1
+
+
+class Spec(NamedTuple):
+    dimensions: tuple[str, ...]
+    dtype: str
+    units: str
+    meaning: str
+
+    @property
+    def per_episode(self) -> bool:
+        return self.dimensions[0] == "episode"
+
+
+def _spec(dimensions: str, dtype: str, units: str, meaning: str) -> Spec:
+    return Spec(tuple(dimensions.split()), dtype, units, meaning)
+
+
+ARRAYS = {
+    "episode": _spec("episode", "int64", "1", "the episode's number"),
+    "scene": _spec("episode", "int32", "1", "index into the scenes"),
+    "start_time": _spec("episode", "int64", "nanoseconds since 1970-01-01 00:00:00", "the scene's start, in TAI"),
+    "present": _spec("episode object", "bool", "1", "whether the place holds an object"),
+    "label": _spec("episode object", "int32", "1", "index into the classes"),
+    "time": _spec("frame", "float64", "s", "time since the scene's start"),
+    "chips": _spec("episode object view band frame chip_row chip_col", "uint16", "counts", "pixels around the object"),
+    "chip_origin": _spec("episode object view frame axis", "int32", "pixel", "the chip's first row and column"),
+    "imaged_episode": _spec("imaged_episode", "int64", "1", "the episodes that have whole frames"),
+    "frames": _spec("imaged_episode view band frame row col", "uint16", "counts", "whole frames"),
+    "measured/irradiance": _spec("episode object view band frame", "float32", "W m-2", "with the detector's noise"),
+    "measured/pixel": _spec("episode object view frame axis", "float32", "pixel", "with the detector's noise"),
+    "measured/saturated": _spec("episode object view band frame", "bool", "1", "whether a pixel is at full scale"),
+    "sensor/position": _spec("episode view frame xyz", "float64", "m", "GCRS"),
+    "sensor/attitude": _spec("episode view frame quaternion", "float64", "1", "camera to GCRS, scalar last"),
+    "sensor/calibration": _spec("band coefficient", "float64", "W m-2", "irradiance = a * counts + b"),
+    "truth/object": _spec("episode object", "int32", "1", "index into the recipe's objects"),
+    "truth/intensity": _spec("episode object view band frame", "float32", "W sr-1", "emitted plus reflected"),
+    "truth/pixel": _spec("episode object view frame axis", "float32", "pixel", "row and column"),
+    "truth/visible": _spec("episode object view frame", "bool", "1", "in the frame, and not behind the Earth"),
+    "truth/projected_area": _spec("episode object view frame", "float32", "m2", "area shown to the observer"),
+    "truth/temperature": _spec("episode object frame", "float32", "K", "area-weighted mean"),
+    "truth/sunlit": _spec("episode object frame", "float32", "1", "visible share of the Sun's disc"),
+    "truth/position": _spec("episode object frame xyz", "float64", "m", "GCRS"),
+    "truth/velocity": _spec("episode object frame xyz", "float64", "m s-1", "GCRS"),
+    "truth/attitude": _spec("episode object frame quaternion", "float32", "1", "body to GCRS, scalar last"),
+}
+CHIP_ARRAYS = ("chips", "chip_origin")
+FRAME_ARRAYS = ("imaged_episode", "frames")
+
+# How many leading dimensions a compressed array's chunks are one item long in.
+CHUNKED = {"chips": 2, "frames": 4}
+COMPONENTS = {"axis": ["row", "col"], "xyz": list("xyz"), "quaternion": list("xyzw"), "coefficient": ["a", "b"]}
+
+
+def parameter_name(key: str, per_episode: bool = False) -> str:
+    """The array that holds a drawn value. A slash in a user's name would start an HDF5 group."""
+    return f"truth/{'episode_' * per_episode}parameters/{key.replace('%', '%25').replace('/', '%2F')}"
+
+
+def parameter_spec(unit: str, per_episode: bool = False) -> Spec:
+    return _spec("episode" if per_episode else "episode object", "float64", unit or "1", "as drawn")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The arrays of one dataset, and the sizes of all dimensions but the two that count episodes."""
+
+    arrays: Mapping[str, Spec]
+    sizes: Mapping[str, int]
+    bands: list[str]
+
+    def shape(self, name: str, episodes: int) -> tuple[int, ...]:
+        return tuple(self.sizes.get(dimension, episodes) for dimension in self.arrays[name].dimensions)
+
+    def nbytes(self, name: str, episodes: int) -> int:
+        return math.prod(self.shape(name, episodes)) * np.dtype(self.arrays[name].dtype).itemsize
+
+    def episode_bytes(self) -> int:
+        """The size in memory of one episode without whole frames."""
+        return sum(self.nbytes(name, 1) for name, spec in self.arrays.items() if spec.per_episode)
+
+    def allocate(self, episodes: int) -> dict[str, np.ndarray]:
+        """Uninitialised arrays for everything that has a row for each episode."""
+        specs = self.arrays.items()
+        return {name: np.empty(self.shape(name, episodes), spec.dtype) for name, spec in specs if spec.per_episode}

@@ -1,0 +1,84 @@
+"""manifest.json: what a dataset is, and which shards make it up."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from simcore.errors import DatasetError
+from simcore.store.layout import FORMAT_VERSION, Layout, Spec
+
+MANIFEST = "manifest.json"
+PARTIAL = ".partial"  # the suffix of a file until it is whole
+
+
+@dataclass(frozen=True)
+class Shard:
+    """The last three fields are known once the shard is written."""
+
+    file: str
+    first_episode: int
+    episodes: int
+    bytes: int | None = None
+    sha256: str | None = None
+    saturated: int | None = None
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first_episode, self.first_episode + self.episodes)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    complete: bool
+    simulation_version: int
+    device: str
+    tiles: dict[str, int]
+    libraries: dict[str, str]
+    classes: list[str]
+    recipe: dict[str, Any]
+    layout: Layout
+    shards: list[Shard]
+
+    @property
+    def imaged_episodes(self) -> int:
+        """How many episodes, from the first on, have their whole frames stored."""
+        wanted = self.recipe["output"]["full_frames"]
+        return self.recipe["episodes"] if wanted == "all" else min(wanted, self.recipe["episodes"])
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not path.is_file():
+        cause = (
+            f"it has no {MANIFEST}" if folder.is_dir() else "it is a file" if folder.exists() else "it does not exist"
+        )
+        raise DatasetError(f"{folder} is not a dataset: {cause}. Name a folder that `simcore generate` wrote.")
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields.pop("format") != "simcore":
+            raise KeyError("format")
+        if (version := fields.pop("format_version")) > FORMAT_VERSION:
+            raise DatasetError(f"{folder} has format version {version}, which is newer than this simcore. Upgrade it.")
+        layout = fields.pop("layout")
+        arrays = {name: Spec(tuple(spec.pop("dimensions")), **spec) for name, spec in layout.pop("arrays").items()}
+        shards = [Shard(**shard) for shard in fields.pop("shards")]
+        return Manifest(layout=Layout(arrays, **layout), shards=shards, **fields)
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise DatasetError(f"{path} is damaged, or is not a simcore manifest. Use another folder.") from None
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    fields = {"format": "simcore", "format_version": FORMAT_VERSION, **asdict(manifest)}
+    fields["layout"]["arrays"] = {name: spec._asdict() for name, spec in manifest.layout.arrays.items()}
+    partial = folder / (MANIFEST + PARTIAL)
+    partial.write_text(json.dumps(fields, indent=1) + "\n", encoding="utf-8")
+    commit(partial)
+
+
+def commit(partial: Path) -> None:
+    """Give a whole file its final name, once its contents would survive a power cut."""
+    with partial.open("rb+") as file:
+        os.fsync(file.fileno())
+    partial.replace(partial.with_suffix(""))

@@ -1,0 +1,106 @@
+"""Writing one shard."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+from isal import isal_zlib
+
+from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, Layout
+from simcore.store.manifest import PARTIAL, Shard, commit
+
+
+def compress(counts: np.ndarray) -> bytes:
+    """One chunk of uint16 as HDF5's shuffle and deflate filters store it.
+
+    HDF5 itself would do that on one thread, with a zlib that is several times slower.
+    """
+    planes = np.empty((2, counts.size), np.uint8)
+    planes[0] = counts.ravel()
+    np.right_shift(counts.ravel(), 8, out=planes[1], casting="unsafe")
+    return isal_zlib.compress(planes.data, 1)
+
+
+class ShardWriter:
+    """An open shard, with all of its arrays made."""
+
+    def __init__(self, file: h5py.File, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
+        self._file = file
+        self._file.attrs["format_version"] = FORMAT_VERSION
+        self._arrays: dict[str, h5py.Dataset] = {}
+        for name, spec in layout.arrays.items():
+            if name not in FRAME_ARRAYS or imaged:
+                shape = layout.shape(name, len(imaged) if name in FRAME_ARRAYS else shard.episodes)
+                self._arrays[name] = self._file.create_dataset(name, shape, spec.dtype, **_filters(name, shape))
+                self._arrays[name].attrs.update(units=spec.units, long_name=spec.meaning)
+        self._attach_scales(layout)
+        if imaged:
+            self.write(0, {"imaged_episode": np.array(imaged)})
+
+    def _attach_scales(self, layout: Layout) -> None:
+        labels, scales = {**COMPONENTS, "band": layout.bands}, {}
+        for dimension in dict.fromkeys(item for name in self._arrays for item in layout.arrays[name].dimensions):
+            if dimension not in self._arrays:
+                names = labels.get(dimension)
+                values = np.array(names, h5py.string_dtype()) if names else np.arange(layout.sizes[dimension])
+                self._file.create_dataset(dimension, data=values).attrs["units"] = "1"
+            scales[dimension] = self._file[dimension]
+            scales[dimension].make_scale(dimension)
+        for name, array in self._arrays.items():
+            for axis, dimension in enumerate(layout.arrays[name].dimensions if name not in scales else ()):
+                array.dims[axis].attach_scale(scales[dimension])
+                array.dims[axis].label = dimension
+
+    def write(self, row: int, arrays: Mapping[str, np.ndarray]) -> None:
+        for name, values in arrays.items():
+            self._arrays[name][row : row + len(values)] = values
+
+    def write_chunk(self, name: str, index: tuple[int, ...], chunk: bytes) -> None:
+        array = self._arrays[name]
+        array.id.write_direct_chunk(index + (0,) * (array.ndim - len(index)), chunk)
+
+
+@contextmanager
+def shard_writer(
+    folder: Path, shard: Shard, layout: Layout, shared: Mapping[str, np.ndarray], imaged: Sequence[int]
+) -> Iterator[ShardWriter]:
+    """Write a shard under a temporary name, which `finish_shard` then changes. After an error nothing is left.
+
+    `shared` holds the arrays that are the same in all episodes, and `imaged` lists the episodes with whole frames.
+    """
+    partial = folder / (shard.file + PARTIAL)
+    try:
+        with h5py.File(partial, "w") as file:
+            writer = ShardWriter(file, shard, layout, imaged)
+            writer.write(0, shared)
+            yield writer
+    except BaseException:
+        partial.unlink(missing_ok=True)
+        raise
+
+
+def _filters(name: str, shape: tuple[int, ...]) -> dict[str, object]:
+    if name not in CHUNKED:
+        return {}
+    chunks = (1,) * CHUNKED[name] + shape[CHUNKED[name] :]
+    return {"chunks": chunks, "shuffle": True, "compression": "gzip", "compression_opts": 1}
+
+
+def finish_shard(folder: Path, shard: Shard) -> Shard:
+    """Put a closed shard in place, and describe it."""
+    commit(folder / (shard.file + PARTIAL))
+    return describe_shard(folder, shard)
+
+
+def describe_shard(folder: Path, shard: Shard) -> Shard:
+    """The shard's entry in the manifest, from its file."""
+    path = folder / shard.file
+    with h5py.File(path) as contents:
+        numbers, saturated = contents["episode"], int(np.count_nonzero(contents["measured/saturated"][()]))
+        shard = replace(shard, first_episode=int(numbers[0]), episodes=len(numbers), saturated=saturated)
+    with path.open("rb") as file:
+        return replace(shard, bytes=path.stat().st_size, sha256=hashlib.file_digest(file, "sha256").hexdigest())
