@@ -51,6 +51,10 @@ class Vector(NamedTuple):
     def map(self, function: Callable[[Array], Array]) -> "Vector":
         return Vector(function(self.x), function(self.y), function(self.z))
 
+    def split(self) -> list["Vector"]:
+        """The vectors along the first axis."""
+        return [Vector(*parts) for parts in zip(*self, strict=True)]
+
     def single(self) -> "Vector":
         """The same vector in float32."""
         return self.map(lambda component: component.astype(jnp.float32))
@@ -81,14 +85,10 @@ def cos_turns(turns: Array) -> Array:
     return quarter * polynomial(_SINE_SERIES, quarter * quarter)
 
 
-def sin_turns(turns: Array) -> Array:
-    """sin(2π turns) in float32."""
-    return cos_turns(turns - 0.25)
-
-
-def rows(table: Array, index: Array) -> Array:
-    """`table[index]` for indices that are known to be in range."""
-    return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+def rows(table: Array, index: Array, axis: int = 0) -> Array:
+    """`table.take(index, axis)` for indices that are known to be in range."""
+    where = (slice(None),) * axis + (index,)
+    return jnp.asarray(table).at[where].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
 def accumulate(term: Callable[[Any], Any], items: Any) -> Any:

@@ -29,7 +29,8 @@ def profile(kind: str, size: Mapping[str, np.ndarray], rings: int) -> list[Rings
         case "sphere":
             return [_hemisphere(radius, half, -1), _hemisphere(radius, rings - half, +1)]
         case "ball_base_cone":
-            return [_hemisphere(radius, half, -1), _frustum(radius, zero, size["height"], rings - half)]
+            ball = max(2, rings * 3 // 8)
+            return [_hemisphere(radius, ball, -1), _frustum(radius, zero, size["height"], rings - ball)]
         case "cone":
             return [_frustum(zero, radius, zero, half), _frustum(radius, zero, size["height"], rings - half)]
         case "cylinder":

@@ -22,7 +22,7 @@ _RELEASE_DIRECTION = ["release.azimuth", "release.elevation"]
 class Group(NamedTuple):
     """The episodes of one scene, or the objects of one of the recipe's `objects`."""
 
-    index: np.ndarray  # into the batch's episodes, or into its flattened [episode, object]
+    places: np.ndarray  # indices into the batch's episodes, or into its flattened [episode, object]
     values: dict[str, np.ndarray]  # by key below the scene or the object
 
 
@@ -130,7 +130,7 @@ class Cast:
         for table, groups in (("objects", self.objects), ("scenes", self.scenes)):
             for name, group in zip(getattr(self.recipe, table), groups, strict=True):
                 for key, values in group.values.items():
-                    yield f"{table}.{name}.{key}", values, group.index, table == "scenes"
+                    yield f"{table}.{name}.{key}", values, group.places, table == "scenes"
         for key, values in (
             self.angles | self.release | dict(zip(_RELEASE_DIRECTION, release_direction, strict=True))
         ).items():

@@ -4,27 +4,30 @@ import itertools
 import math
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
-from simcore.arrays import Vector
+from simcore.arrays import Array, Vector
 from simcore.bodies.facets import build_facets
 from simcore.constants import STEFAN_BOLTZMANN, SUN_TEMPERATURE
 from simcore.engine.cast import Cast
-from simcore.engine.device import Kernel, take, tiles_of
+from simcore.engine.device import Kernel, take, tiles_of, to_host
 from simcore.engine.placement import Placement
 from simcore.errors import RecipeError
-from simcore.physics.attitude import precession
+from simcore.physics.attitude import Motion, precession
 from simcore.physics.earthshine import earthshine_table
-from simcore.physics.light_curves import LightCurves, Objects, Setting, light_curves
+from simcore.physics.light_curves import Objects, light_curves
 from simcore.physics.lighting import Flight, Response
-from simcore.physics.planck import band_share, fit_band
-from simcore.physics.radiance import Surface
+from simcore.physics.planck import band_share, fit_bands
 from simcore.physics.stepping import Extremes, Schedule, plan_schedule
+from simcore.physics.surroundings import surroundings
 from simcore.physics.thermal import Wall
 from simcore.recipe.schema import Object, Precession, Recipe
 
-MAX_EVALUATIONS = 10**8  # for one object; six-scenes needs about a thousand
+# For one object. In six-scenes it takes under a hundred steps, and about a thousand evaluations.
+MAX_STEPS, MAX_EVALUATIONS = 10**6, 10**8
 SOLAR_BANDS_END = 3e-6  # m; in a band centred below this, a surface absorbs as it does sunlight
+SURROUNDINGS = Kernel(surroundings)
 LIGHT_CURVES = Kernel(light_curves)
 
 
@@ -35,7 +38,8 @@ class _Materials(NamedTuple):
     diffusivity: np.ndarray
     emissivity: np.ndarray
     absorption: np.ndarray  # [source, material], W/m²
-    surface: Surface
+    band_emissivity: np.ndarray  # [band, material]
+    reflection: Response  # [band, material], W/(m² sr)
 
 
 def _tabulate_materials(recipe: Recipe) -> _Materials:
@@ -56,8 +60,8 @@ def _tabulate_materials(recipe: Recipe) -> _Materials:
     )
     reflection = Response(*np.array([sun, earth, sun * environment.albedo], np.float32))
     capacity = column("density") * column("specific_heat")
-    surface = Surface(in_band.astype(np.float32), reflection)
-    return _Materials(capacity, column("conductivity") / capacity, emissivity, absorption, surface)
+    diffusivity = column("conductivity") / capacity
+    return _Materials(capacity, diffusivity, emissivity, absorption, in_band.astype(np.float32), reflection)
 
 
 class CurveMaker:
@@ -65,8 +69,10 @@ class CurveMaker:
         self._recipe, self._tile = recipe, tile
         self._materials = _tabulate_materials(recipe)
         self.schedules = {name: self._schedule(name, item) for name, item in recipe.objects.items()}
-        fits = tuple(fit_band(band.range) for band in recipe.sensor.bands.values())
-        self._setting = Setting(times, fits, earthshine_table())
+        length = max(schedule.steps for schedule in self.schedules.values()) + 2  # one length, so one compilation
+        self._steps = {name: schedule.table(length) for name, schedule in self.schedules.items()}
+        self._planck = fit_bands([band.range for band in recipe.sensor.bands.values()])
+        self._times, self._table = times, jax.device_put(earthshine_table())
 
     def _schedule(self, name: str, item: Object) -> Schedule:
         recipe, materials = self._recipe, self._materials
@@ -83,10 +89,11 @@ class CurveMaker:
         else:
             cone, spin = item.motion.rate.bounds, (0, 0)
             rates, sin_half_angle = [cone], 1
+        sunlight, infrared, albedo = materials.absorption[:, chosen]
         worst = Extremes(
             heat_capacity=float(materials.heat_capacity[chosen].min()) * item.wall.bounds[0],
             emissivity=float(materials.emissivity[chosen].max()),
-            absorbed=float(materials.absorption[:, chosen].sum(axis=0).max()),
+            absorbed=float(np.maximum(np.hypot(sunlight, infrared), infrared + albedo).max()),
             internal=item.internal_power.bounds[1] / float(facets.area.sum(axis=0).min()),
             initial_temperature=item.initial_temperature.bounds[1],
             cone_rate=max(map(abs, cone)),
@@ -97,48 +104,50 @@ class CurveMaker:
             facets=recipe.model.facets,
         )
         schedule = plan_schedule(worst, recipe.window.start, recipe.window.end)
-        if (evaluations := schedule.evaluations(recipe.window.end)) > MAX_EVALUATIONS:
+        if schedule.steps > MAX_STEPS or schedule.evaluations > MAX_EVALUATIONS:
             raise RecipeError(
-                f"objects.{name} changes so fast that its flight takes {evaluations:.0e} evaluations of the heat "
-                f"equation. The limit is {MAX_EVALUATIONS:.0e}. Thicken its wall, slow its motion, lower its "
-                "internal_power, or end the window sooner."
+                f"objects.{name} changes so fast that its flight takes {schedule.steps:,} steps and "
+                f"{schedule.evaluations:,} evaluations. The limits are {MAX_STEPS:,} and {MAX_EVALUATIONS:,}. "
+                "Thicken its wall, slow its motion, lower its internal_power, or end the window sooner."
             )
         return schedule
 
     def fill(self, cast: Cast, placement: Placement, out: dict[str, np.ndarray]) -> None:
-        """Write the batch's `truth/` arrays that come from the light-curve kernel."""
-        for (name, item), group in zip(self._recipe.objects.items(), cast.objects, strict=True):
-            for part, padded in tiles_of(len(group.index), self._tile):
-                objects = self._objects(item, take(group.values, padded), cast, placement, group.index[padded])
-                curves = LIGHT_CURVES(objects, self.schedules[name], self._setting)
-                where = np.divmod(group.index[part], self._recipe.places)
-                for field, values in zip(LightCurves._fields, curves, strict=True):
-                    out[f"truth/{field}"][where] = values[: len(where[0])]
+        """Write the batch's `truth/` arrays that come from the light-curve kernels."""
+        for name, group in zip(self._recipe.objects, cast.objects, strict=True):
+            for part, padded in tiles_of(len(group.places), self._tile):
+                places = group.places[padded]
+                values = take(group.values, padded) | take(cast.angles, places)
+                curves = to_host(self._run_tile(name, values, placement, *np.divmod(places, self._recipe.places)))
+                where = np.divmod(group.places[part], self._recipe.places)
+                for field, series in curves.items():
+                    out[f"truth/{field}"][where] = series[: len(where[0])]
 
-    def _objects(
-        self, item: Object, values: dict[str, np.ndarray], cast: Cast, placement: Placement, index: np.ndarray
-    ) -> Objects:
+    def _run_tile(
+        self, name: str, values: dict[str, np.ndarray], placement: Placement, episode: np.ndarray, place: np.ndarray
+    ) -> dict[str, Array]:
+        item, steps = self._recipe.objects[name], self._steps[name]
         size = {key: values[f"shape.{key}"] for key, _, _ in item.shape.numbers()}
         facets = build_facets(item.shape.kind, size, self._recipe.model.facets)
         material = take(self._materials, values["material"].astype(int))
         capacity = material.heat_capacity * values["wall"]
-        internal = values["internal_power"] / facets.area.sum(axis=0, dtype=float) / capacity
-        terms = np.array(
-            [internal, material.emissivity * STEFAN_BOLTZMANN / capacity, material.diffusivity], np.float32
-        )
-        wall = Wall(Response(*(material.absorption / capacity).astype(np.float32)), *terms)
+        absorption = Response(*(material.absorption / capacity).astype(np.float32)[:, None])
+        emission = material.emissivity * STEFAN_BOLTZMANN / capacity
+        terms = [values["initial_temperature"], values["internal_power"] / capacity, emission, material.diffusivity]
+        wall, motion = Wall(*np.array(terms, np.float32)), _motion(values)
 
-        angles = {key.removeprefix("motion."): angle[index] for key, angle in cast.angles.items()}
-        if isinstance(item.motion, Precession):
-            angles |= {key: values[f"motion.{key}"] for key in ("half_angle", "cone_rate", "spin_rate")}
-        else:
-            rate = values["motion.rate"]
-            angles |= {"half_angle": np.full_like(rate, np.pi / 2), "cone_rate": rate, "spin_rate": np.zeros_like(rate)}
-
-        episode, place = np.divmod(index, self._recipe.places)
         formation = placement.formation
         pole = Vector(*formation.pole[:, episode])
         flight = Flight(formation.objects[:, :, place, episode], placement.sun[..., episode], pole)
-        temperature = values["initial_temperature"].astype(np.float32)
         observers = formation.observers[..., episode]
-        return Objects(facets, wall, material.surface, temperature, precession(**angles), flight, observers)
+        around = SURROUNDINGS(flight, observers, motion, absorption, material.reflection, steps, self._times, self._table)
+        objects = Objects(facets, wall, material.band_emissivity, motion, around.load, around.viewing)
+        curves = LIGHT_CURVES(objects, steps, self._times, self._planck)
+        return curves._asdict() | {"sunlit": around.sunlit, "attitude": around.attitude}
+
+
+def _motion(values: dict[str, np.ndarray]) -> Motion:
+    motion = {key.removeprefix("motion."): value for key, value in values.items() if key.startswith("motion.")}
+    if (rate := motion.pop("rate", None)) is not None:
+        motion |= {"half_angle": np.full_like(rate, np.pi / 2), "cone_rate": rate, "spin_rate": np.zeros_like(rate)}
+    return precession(**motion)

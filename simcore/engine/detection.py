@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from simcore.constants import LIGHT_SPEED, PLANCK
-from simcore.engine.device import Kernel, Tiles, take, tiles_of
+from simcore.engine.device import Kernel, Tiles, take, tiles_of, to_host
 from simcore.recipe.schema import Recipe
 from simcore.sensor.imaging import Exposures, Optics, frames
 from simcore.sensor.noise import Detector
@@ -51,7 +51,7 @@ class Instrument:
 
     def fill(self, exposures: Exposures, clearance: np.ndarray, out: dict[str, np.ndarray]) -> None:
         """Write the batch's chips and `measured/` arrays. `clearance` is each episode's least separation."""
-        count, places, views, bands, length = out["measured/irradiance"].shape
+        count, _, views, _, length = out["measured/irradiance"].shape
 
         def by_episode(values: np.ndarray) -> np.ndarray:
             """[object, n, exposure, ...] to [episode, object, view, n, frame, ...]"""
@@ -95,7 +95,7 @@ class Instrument:
 
     def _run(self, kernel: Kernel, exposures: Exposures, index: np.ndarray, tile: int) -> Iterator[Any]:
         for _, padded in tiles_of(len(index), tile):
-            yield kernel(self._optics, self._detector, take(exposures, index[padded]))
+            yield to_host(kernel(self._optics, self._detector, take(exposures, index[padded])))
 
     def frame_jobs(
         self, exposures: Exposures, exposure: np.ndarray, band: np.ndarray
@@ -112,7 +112,7 @@ class Instrument:
                 yield place, partial(self._frames, inputs, part.stop - part.start)
 
     def _frames(self, inputs: tuple[np.ndarray, ...], count: int) -> np.ndarray:
-        return FRAMES(self._optics, self._detector, *inputs)[:count]
+        return to_host(FRAMES(self._optics, self._detector, *inputs))[:count]
 
 
 def _joined(tiles: list[Measurement], count: int) -> Measurement:

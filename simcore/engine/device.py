@@ -18,7 +18,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_THREADS = 8  # each holds a batch in memory
-_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # XLA stops at 256 bits by itself
+_CPU_OPTIONS: dict[str, Any] = {
+    "xla_cpu_prefer_vector_width": 512,  # by itself XLA stops at 256 bits
+    # This pass would drop the kernels' optimization barriers before fusion, which then repeats shared work.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
+}
 
 
 class Tiles(NamedTuple):
@@ -62,7 +66,7 @@ def device_kind() -> str:
 class Kernel:
     """A function that is compiled once for each shape of its arguments, however many threads call it.
 
-    It runs with 64-bit types switched on for the calling thread only, and returns NumPy arrays.
+    It runs with 64-bit types switched on for the calling thread only.
     """
 
     compile_seconds = 0.0  # of all kernels in this process
@@ -82,7 +86,12 @@ class Kernel:
                     options = _CPU_OPTIONS if jax.default_backend() == "cpu" else None
                     self._compiled[signature] = self.function.lower(*arguments).compile(options)
                     Kernel.compile_seconds += time.perf_counter() - started
-            return jax.tree.map(np.asarray, self._compiled[signature](*arguments))
+            return self._compiled[signature](*arguments)
+
+
+def to_host(tree: Any) -> Any:
+    """A kernel's results as NumPy arrays."""
+    return jax.tree.map(np.asarray, tree)
 
 
 def tiles_of(count: int, size: int) -> Iterator[tuple[slice, np.ndarray]]:

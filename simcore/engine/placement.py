@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from simcore.engine.cast import Cast
-from simcore.engine.device import Kernel, take, tiles_of
+from simcore.engine.device import Kernel, take, tiles_of, to_host
 from simcore.engine.scenes import Stage
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
@@ -38,8 +38,8 @@ class Placer:
         count, places = cast.entry.shape
         bodies = np.empty((len(self._knot_times), 6, 1 + self._recipe.views, count))
         for stage, group in zip(self.stages, cast.scenes, strict=True):
-            if len(group.index):
-                bodies[..., group.index] = stage.knots(group.values)
+            if len(group.places):
+                bodies[..., group.places] = stage.knots(group.values)
         path = bodies[:, :, 0]
         pole = np.stack([stage.epoch.pole for stage in self.stages], axis=-1)[:, cast.scene]
         sun = np.stack([stage.sun for stage in self.stages], axis=-1)[..., cast.scene]
@@ -82,7 +82,7 @@ class Placer:
             place = np.argmax(cast.entry[episodes] == list(self._recipe.objects).index(track), axis=1)
             formation.aim[..., episodes] = formation.objects[:, :, place, episodes]
         tiles = [
-            SIGHT(take(formation, episodes[padded]), self._camera, self._times)
+            to_host(SIGHT(take(formation, episodes[padded]), self._camera, self._times))
             for _, padded in tiles_of(len(episodes), self._tile)
         ]
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(episodes)], *tiles)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Float
 
-from simcore.arrays import Array, Vector, cos_turns, sin_turns
+from simcore.arrays import Array, Vector, cos_turns
 
 
 class Quaternion(NamedTuple):
@@ -35,12 +36,11 @@ class Motion(NamedTuple):
     spin_rate: Float[Array, " object"]
 
 
-def _about(axis: Vector, turns: Array) -> Quaternion:
-    return Quaternion(axis * sin_turns(turns / 2), cos_turns(turns / 2))
-
-
-def _about_z(turns: Array) -> Quaternion:
-    return _about(Vector(*np.array([0, 0, 1], np.float32)), turns)
+def _circle(motion: Motion, times: Float[Array, "time 1"]) -> Float[Array, "4 time object"]:
+    """The cosine and sine of the cone's angle, and of the spin's."""
+    part = np.arange(4)[:, None, None]
+    turns = jnp.where(part < 2, motion.cone_rate, motion.spin_rate) * times - part % 2 / 4
+    return lax.optimization_barrier(cos_turns(turns))
 
 
 def precession(
@@ -68,7 +68,9 @@ def precession(
 
 def attitude(motion: Motion, times: Float[Array, "time 1"]) -> Float[Array, "4 time object"]:
     """The quaternion from the body to GCRS, scalar last."""
-    cone, spin = _about(motion.cone_axis, motion.cone_rate * times), _about_z(motion.spin_rate * times)
+    cone_cos, cone_sin, spin_cos, spin_sin = _circle(motion, times / 2)
+    cone = Quaternion(motion.cone_axis * cone_sin, cone_cos)
+    spin = Quaternion(Vector(*np.array([0, 0, 1], np.float32)) * spin_sin, spin_cos)
     whole = cone.times(motion.euler).times(spin)
     return jnp.stack([*whole.vector, whole.scalar])
 
@@ -88,7 +90,6 @@ def coning_terms(motion: Motion, direction: Vector) -> Coning:
 
 def to_body(motion: Motion, terms: Coning, times: Float[Array, "time 1"]) -> Vector:
     """R(t)ᵀ · direction. Turning a few directions costs far less than turning every normal."""
-    cone, spin = motion.cone_rate * times, motion.spin_rate * times
-    x, y, z = terms.along + terms.with_cosine * cos_turns(cone) + terms.with_sine * sin_turns(cone)
-    cosine, sine = cos_turns(spin), sin_turns(spin)
-    return Vector(cosine * x + sine * y, cosine * y - sine * x, z)
+    cone_cos, cone_sin, spin_cos, spin_sin = _circle(motion, times)
+    x, y, z = terms.along + terms.with_cosine * cone_cos + terms.with_sine * cone_sin
+    return Vector(spin_cos * x + spin_sin * y, spin_cos * y - spin_sin * x, z)

@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Float
 
 from simcore.arrays import Array, polynomial, positive, rows
 
 _HEIGHTS, _ZENITHS = 48, 81
-_INFRARED_TERMS, _ALBEDO_TERMS = 7, 11
+_SYMMETRIC_TERMS = 7  # those that do not depend on where the Sun is
+# The table leaves these powers of sin_radius out of the coefficients, so it stays finite far from the Earth.
+_POWERS = np.array([2, 2, 3, 1, -1, -3, -5, 2, 1, -1, -1], np.float32)
 
 
 def view_factor(cos_tilt: np.ndarray, sin_radius: float) -> np.ndarray:
@@ -26,39 +29,39 @@ def view_factor(cos_tilt: np.ndarray, sin_radius: float) -> np.ndarray:
 
 
 class Earthshine(NamedTuple):
-    """The fit at given places. Sums of coefficients give sums of factors."""
+    """A fit at given places. A weighted sum of coefficients is the fit of that sum of factors."""
 
     sin_radius: Array
     cos_zenith: Array
-    infrared: tuple[Array, ...]
-    albedo: tuple[Array, ...]
+    coefficients: Float[Array, "term ..."]
 
 
-def factor(earth: Earthshine, coefficients: tuple[Array, ...], cos_nadir: Array, cos_sun: Array) -> Array:
-    """F₂ or F₃, by its coefficients, for a normal with the given cosines to the nadir and to the Sun."""
-    crossing = positive(1 - (cos_nadir * (1 / earth.sin_radius)) ** 2)  # 0 unless the facet's plane cuts the Earth
-    clear = positive(jnp.abs(cos_nadir) - earth.sin_radius)
-    total = coefficients[0] * cos_nadir + coefficients[1] * clear + polynomial(coefficients[2:7], crossing)
-    if len(coefficients) == _INFRARED_TERMS:
-        return total
-    sunward = cos_sun + earth.cos_zenith * cos_nadir
+def factor(fit: Earthshine, cos_nadir: Array, cos_sun: Array) -> Array:
+    """The fitted factor for a normal with the given cosines to the nadir and to the Sun."""
+    c = list(fit.coefficients)
+    clear = positive(jnp.abs(cos_nadir) - fit.sin_radius)  # 0 while the facet's plane cuts the Earth
     lean = cos_nadir - jnp.where(cos_nadir < 0, -clear, clear)
-    slope = coefficients[7] + lean * (coefficients[8] + coefficients[9] * crossing)
-    return total + sunward * (slope + coefficients[10] * sunward * crossing)
+    crossing = fit.sin_radius * fit.sin_radius - lean * lean  # 0 unless it does
+    sunward = cos_sun + fit.cos_zenith * cos_nadir
+    symmetric = c[0] * cos_nadir + c[1] * clear + polynomial(c[2:7], crossing)
+    return symmetric + sunward * (c[7] + lean * (c[8] + c[9] * crossing) + c[10] * sunward * crossing)
 
 
-def earthshine(table: Float[Array, "height zenith term"], sin_radius: Array, cos_zenith: Array) -> Earthshine:
-    """Look up the fit where the Earth's angular radius and the Sun's zenith angle are as given."""
+def earthshine(
+    table: Float[Array, "height zenith 2 term"], sin_radius: Array, cos_zenith: Array
+) -> tuple[Earthshine, Earthshine]:
+    """The fits of F₂ and F₃ where the Earth's angular radius and the Sun's zenith angle are as given."""
+    sin_radius, cos_zenith = lax.optimization_barrier((sin_radius, cos_zenith))
     row, down = _cell(jnp.sqrt(positive(1 - sin_radius)) * _HEIGHTS - 0.5, _HEIGHTS)
     column, along = _cell((cos_zenith + 1) / 2 * (_ZENITHS - 1), _ZENITHS)
-    flat, first = table.reshape(_HEIGHTS * _ZENITHS, -1), row * _ZENITHS + column
+    first, down, along = lax.optimization_barrier((row * _ZENITHS + column, down[..., None], along[..., None]))
+    flat = table.reshape(_HEIGHTS * _ZENITHS, -1)
     corners = [rows(flat, first + step) for step in (0, 1, _ZENITHS, _ZENITHS + 1)]
-    low, high = (left + along[..., None] * (right - left) for left, right in (corners[:2], corners[2:]))
-    terms = jnp.moveaxis(low + down[..., None] * (high - low), -1, 0)
-    # The table is divided by the powers of sin_radius that keep it finite far from the Earth.
-    powers = (2, 2, 3, 3, 3, 3, 3) * 2 + (2, 1, 1, 1)
-    scaled = tuple(term * sin_radius**power for term, power in zip(terms, powers, strict=True))
-    return Earthshine(sin_radius, cos_zenith, scaled[:_INFRARED_TERMS], scaled[_INFRARED_TERMS:])
+    low, high = (left + along * (right - left) for left, right in (corners[:2], corners[2:]))
+    terms = jnp.moveaxis(lax.optimization_barrier(low + down * (high - low)), -1, 0)
+    scales = lax.optimization_barrier(jnp.exp(jnp.multiply.outer(_POWERS, jnp.log(sin_radius))))
+    infrared, albedo = terms.reshape(2, *scales.shape) * scales
+    return Earthshine(sin_radius, cos_zenith, infrared), Earthshine(sin_radius, cos_zenith, albedo)
 
 
 def _cell(position: Array, count: int) -> tuple[Array, Array]:
@@ -68,7 +71,7 @@ def _cell(position: Array, count: int) -> tuple[Array, Array]:
 
 @cache
 def earthshine_table() -> np.ndarray:
-    """Least-squares coefficients, as [height, zenith, term]."""
+    """Least-squares coefficients, as [height, zenith, factor, term]."""
     heights = (np.arange(_HEIGHTS) + 0.5) / _HEIGHTS
     return np.stack([_fit(1 - height**2) for height in heights]).astype(np.float32)
 
@@ -92,10 +95,12 @@ def _fit(sin_radius: float) -> np.ndarray:
 
     cos_zenith = np.linspace(-1, 1, _ZENITHS).clip(-0.9999, 0.9999)
     sin_zenith = np.sqrt(1 - cos_zenith**2)
-    infrared = np.linalg.lstsq(design[:, :_INFRARED_TERMS], view_factor(down, sin_radius))[0]
+    infrared = np.linalg.lstsq(design[:, :_SYMMETRIC_TERMS], view_factor(down, sin_radius))[0]
     albedo = np.linalg.pinv(design, 1e-7) @ _albedo_factor(normals, sin_radius, cos_zenith)
-    albedo[_INFRARED_TERMS:] /= sin_zenith ** np.array([1, 1, 1, 2])[:, None]  # `factor` does not normalise `sunward`
-    return np.concatenate([np.tile(infrared, (_ZENITHS, 1)), albedo.T], axis=1) / sin_radius**2
+    albedo[_SYMMETRIC_TERMS:] /= sin_zenith ** np.array([1, 1, 1, 2])[:, None]  # `factor` does not normalise `sunward`
+    table = np.zeros((_ZENITHS, 2, len(basis)))
+    table[:, 0, :_SYMMETRIC_TERMS], table[:, 1] = infrared, albedo.T
+    return table / sin_radius**2
 
 
 def _albedo_factor(normals: np.ndarray, sin_radius: float, cos_zenith: np.ndarray) -> np.ndarray:

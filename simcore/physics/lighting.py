@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
+from jax import lax
 from jaxtyping import Float
 
 from simcore.arrays import Array, Vector, positive
@@ -21,12 +22,13 @@ class Flight(NamedTuple):
 
 
 class Lighting(NamedTuple):
-    """All fields are [time, object]; directions are GCRS."""
+    """Fields end in [time, object]; directions are GCRS."""
 
     sun: Vector
     nadir: Vector
     sunlit: Array
-    earth: Earthshine
+    infrared: Earthshine
+    albedo: Earthshine
 
 
 class Response(NamedTuple):
@@ -37,30 +39,30 @@ class Response(NamedTuple):
     albedo: Array
 
 
-def lighting(flight: Flight, table: Float[Array, "height zenith term"], times: Float[Array, " time"]) -> Lighting:
-    position = interpolate(flight.path, times)[0].single()
-    to_sun, pole = interpolate(flight.sun, times)[0].single() - position, flight.pole.single()
+class Illumination(NamedTuple):
+    """The sources weighted by a surface's responses, and added up ahead of the work on each facet."""
+
+    direct: Float[Array, "response ..."]
+    earth: Earthshine
+
+
+def lighting(flight: Flight, table: Float[Array, "height zenith 2 term"], times: Float[Array, " time"]) -> Lighting:
+    positions = (interpolate(knots, times)[0].single() for knots in (flight.path, flight.sun))
+    position, sun_position = lax.optimization_barrier(tuple(positions))
+    to_sun, pole = sun_position - position, flight.pole.single()
     sun, nadir = to_sun.unit(), position.unit() * -1.0
     sin_radius = EARTH_MEAN_RADIUS / (EARTH_MEAN_RADIUS + positive(altitude(position, pole)))
     earth = earthshine(table, sin_radius, jnp.clip(-sun.dot(nadir), -1, 1))
-    return Lighting(sun, nadir, sunlit_share(position, to_sun, pole), earth)
-
-
-class Illumination(NamedTuple):
-    """The three sources, weighted by one surface's response and added up ahead of the work on each facet."""
-
-    direct: Array
-    earth: Earthshine
-    coefficients: tuple[Array, ...]
+    return Lighting(sun, nadir, sunlit_share(position, to_sun, pole), *earth)
 
 
 def illumination(light: Lighting, response: Response) -> Illumination:
-    coefficients = [response.albedo * term for term in light.earth.albedo]
-    for index, term in enumerate(light.earth.infrared):
-        coefficients[index] += response.infrared * term
-    return Illumination(response.sunlight * light.sunlit, light.earth, tuple(coefficients))
+    """For responses shaped [response, object]."""
+    sunlight, infrared, albedo = (weight[:, None] for weight in response)
+    coefficients = infrared * light.infrared.coefficients[:, None] + albedo * light.albedo.coefficients[:, None]
+    return Illumination(sunlight * light.sunlit, light.albedo._replace(coefficients=coefficients))
 
 
 def received(light: Illumination, cos_sun: Array, cos_nadir: Array) -> Array:
     """The sum of Eqs. 7–9, or of 12–14, for a normal with the given cosines to the Sun and to the nadir."""
-    return light.direct * positive(cos_sun) + positive(factor(light.earth, light.coefficients, cos_nadir, cos_sun))
+    return light.direct * positive(cos_sun) + positive(factor(light.earth, cos_nadir, cos_sun))

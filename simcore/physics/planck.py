@@ -1,10 +1,11 @@
 """Planck's law over a band (Eq. 15): the integral itself, and a fit of it for the kernels."""
 
-from functools import cache
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Float
 
 from simcore.arrays import Array, polynomial
@@ -45,21 +46,20 @@ def band_share(edges: tuple[float, float], temperature: float) -> float:
 class PlanckFit(NamedTuple):
     """L = T · exp(P(log T) − θ/T). P tends to a constant at both ends, so one short polynomial spans them."""
 
-    theta: Float[Array, ""]
-    coefficients: Float[Array, " term"]
+    theta: Float[Array, " band"]
+    coefficients: Float[Array, "term band"]
 
 
-@cache
-def fit_band(edges: tuple[float, float]) -> PlanckFit:
-    def residual(x: np.ndarray) -> np.ndarray:
-        temperature = np.exp(_MIDDLE + _HALF_RANGE * x)
-        return np.log(_scaled_radiance(edges, temperature) / temperature)
-
-    coefficients = np.polynomial.chebyshev.cheb2poly(np.polynomial.chebyshev.chebinterpolate(residual, _DEGREE))
-    return PlanckFit(np.array(SECOND_RADIATION / edges[1], np.float32), coefficients.astype(np.float32))
+def fit_bands(bands: Sequence[tuple[float, float]]) -> PlanckFit:
+    x = np.polynomial.chebyshev.chebpts1(_DEGREE + 1)
+    temperature = np.exp(_MIDDLE + _HALF_RANGE * x)
+    residuals = np.stack([np.log(_scaled_radiance(edges, temperature) / temperature) for edges in bands], axis=1)
+    theta = np.array([SECOND_RADIATION / edges[1] for edges in bands], np.float32)
+    return PlanckFit(theta, np.polynomial.polynomial.polyfit(x, residuals, _DEGREE).astype(np.float32))
 
 
-def fitted_radiance(fit: PlanckFit, temperature: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+def fitted_radiance(fit: PlanckFit, temperature: Float[Array, "facet object"]) -> Float[Array, "band facet object"]:
     """`band_radiance` in float32."""
-    x = jnp.clip((jnp.log(temperature) - _MIDDLE) / _HALF_RANGE, -1, 1)
-    return temperature * jnp.exp(polynomial(fit.coefficients, x) - fit.theta / temperature)
+    x = lax.optimization_barrier(jnp.clip((jnp.log(temperature) - _MIDDLE) / _HALF_RANGE, -1, 1))
+    exponent = polynomial(fit.coefficients[..., None, None], x) - fit.theta[:, None, None] / temperature
+    return temperature * jnp.exp(exponent)

@@ -6,11 +6,15 @@ The choice never depends on the frame rate, nor on what was drawn for other obje
 import math
 from typing import NamedTuple
 
+import numpy as np
+from jaxtyping import Float, Int
+
+from simcore.arrays import Array
 from simcore.constants import STEFAN_BOLTZMANN
 
 SAMPLES_PER_BLOCK = 4
 _LONGEST_STEP = 3.0  # s; a low orbit crosses the penumbra in 8 s
-_RIPPLE = 0.04  # K that interpolation between steps may miss: about 0.1% in radiance
+_RIPPLE = 0.1  # K that interpolation between steps may miss at its worst facet and time: about 0.1% RMS in intensity
 _ALIASING = 2e-3  # share of the intensity at stake if the spin locks to the samples exactly
 _RADIANCE_PER_KELVIN = 0.02  # relative
 _NEGLIGIBLE_STEP = 5e-4  # K between neighbours, below which better conduction changes nothing
@@ -38,19 +42,44 @@ class Pace(NamedTuple):
     stages: int  # of the integrator
 
 
+class Steps(NamedTuple):
+    """A schedule as the kernels take it."""
+
+    start: Float[Array, " step"]
+    stop: Float[Array, " step"]
+    blocks: Int[Array, " step"]
+    stages: Int[Array, " step"]
+    conduction_limit: Float[Array, ""]
+
+
 class Schedule(NamedTuple):
     """Long steps up to shortly before the window, and then steps that resolve the temperatures' ripple."""
 
     coarse_steps: int
+    fine_steps: int
     coarse: Pace
     fine: Pace
     conduction_limit: float  # 1/s
 
-    def evaluations(self, end: float) -> float:
-        """How often the load or the heat equation is evaluated until `end`."""
-        fine_steps = (end - self.coarse_steps * self.coarse.step) / self.fine.step
-        paces = ((self.coarse_steps, self.coarse), (fine_steps, self.fine))
+    @property
+    def steps(self) -> int:
+        return self.coarse_steps + self.fine_steps
+
+    @property
+    def evaluations(self) -> int:
+        """Of the load or of the heat equation."""
+        paces = ((self.coarse_steps, self.coarse), (self.fine_steps, self.fine))
         return sum(steps * (pace.blocks * SAMPLES_PER_BLOCK + pace.stages) for steps, pace in paces)
+
+    def table(self, length: int) -> Steps:
+        """Every step, padded to `length` with steps of no length. So is the first, which only records time 0."""
+        index = np.minimum(np.arange(-1, length), self.steps).clip(0)
+        edges = np.minimum(index, self.coarse_steps) * self.coarse.step
+        edges += np.maximum(index - self.coarse_steps, 0) * self.fine.step
+        is_coarse = index[1:] <= self.coarse_steps
+        blocks = np.where(is_coarse, self.coarse.blocks, self.fine.blocks) 
+        stages = np.where(is_coarse, self.coarse.stages, self.fine.stages)
+        return Steps(edges[:-1], edges[1:], blocks, stages, np.array(self.conduction_limit, np.float32))
 
 
 def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
@@ -62,7 +91,7 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
 
     # A ripple of amplitude swing/ω that is linear between steps is off by swing · ω · step² / 8.
     fastest = worst.cone_rate + worst.spin_rate
-    ripples = swing > _RIPPLE * worst.slowest_rate
+    ripples = 2 * swing > _RIPPLE * worst.slowest_rate
     eclipse_rate = 0.5  # rad/s of a ripple that bends as sharply as the penumbra does
     fine = min(coarse, math.sqrt(8 * _RIPPLE / (swing * max(fastest * ripples, eclipse_rate))))
 
@@ -82,7 +111,7 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
 
     lead = max(start - max(coarse, 4 * fine) * (fine < coarse), 0)  # the ripple settles before the first frame
     steps = math.ceil(lead / coarse)
-    return Schedule(steps, pace(lead / steps if steps else coarse), pace(fine), limit)
+    return Schedule(steps, math.ceil((end - lead) / fine) + 1, pace(lead / steps if steps else coarse), pace(fine), limit)
 
 
 def _hottest(worst: Extremes, end: float) -> float:

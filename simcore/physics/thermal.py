@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -10,18 +9,25 @@ from jaxtyping import Float, Int
 
 from simcore.arrays import Array, Vector, rows
 from simcore.bodies.facets import Facets
-from simcore.physics.attitude import Motion, coning_terms, to_body
-from simcore.physics.lighting import Lighting, Response, illumination, received
+from simcore.physics.attitude import Coning, Motion, to_body
+from simcore.physics.lighting import Illumination, received
 from simcore.physics.stepping import SAMPLES_PER_BLOCK
 
 
 class Wall(NamedTuple):
-    """The terms of Eq. 10, each [object] and divided by the heat capacity per area."""
+    """Terms of Eq. 10, each [object]."""
 
-    absorption: Response  # K/s
-    internal: Array  # K/s
+    initial_temperature: Array
+    internal: Array  # K m²/s: the power, divided by the heat capacity per area
     emission: Array  # εσ / (ρ c wall)
     diffusivity: Array  # m²/s
+
+
+class Load(NamedTuple):
+    """The outside load at the middle of steps, in K/s. Every array ends in [step, object]."""
+
+    directions: Coning  # of the Sun and of the nadir
+    source: Illumination
 
 
 def conduction_rates(facets: Facets, diffusivity: Array, limit: Array | float) -> Float[Array, "4 facet object"]:
@@ -36,29 +42,24 @@ def conduction_rates(facets: Facets, diffusivity: Array, limit: Array | float) -
 
 
 def heating(
-    normal: Vector, wall: Wall, motion: Motion, light: Lighting, start: Array, step: Array, blocks: Int[Array, ""]
+    normal: Vector, motion: Motion, load: Load, start: Array, step: Array, blocks: Int[Array, ""]
 ) -> tuple[Float[Array, "normal object"], Float[Array, "normal object"]]:
-    """The mean heating in K/s over a step, and the mean in K of the ripple that the rest of it causes.
+    """The mean heating in K/s over one step, and the mean in K of the ripple that the rest of it causes.
 
     The load is sampled at even times along the true motion, under the lighting of the step's middle.
     """
-    both = jax.tree.map(lambda sun, nadir: jnp.stack([sun, nadir]), light.sun, light.nadir)
-    terms, source = lax.optimization_barrier((coning_terms(motion, both), illumination(light, wall.absorption)))
     count = blocks.astype(jnp.float64) * SAMPLES_PER_BLOCK
 
     def add_block(block: Array, totals: tuple[Array, Array]) -> tuple[Array, Array]:
         share = (block.astype(jnp.float64) * SAMPLES_PER_BLOCK + np.arange(SAMPLES_PER_BLOCK) + 0.5) / count
-        turned = lax.optimization_barrier(to_body(motion, terms, (start + step * share)[:, None]))
-        cos_sun, cos_nadir = (
-            normal.dot(turned.map(lambda part, which=which: part[which, :, None])) for which in (0, 1)
-        )  # type: ignore[misc]
-        loads, early = lax.optimization_barrier(
-            (received(source, cos_sun, cos_nadir), (0.5 - share).astype(jnp.float32))
-        )
-        return sum(loads, totals[0]), sum((load * lead for load, lead in zip(loads, early, strict=True)), totals[1])
+        turned = lax.optimization_barrier(to_body(motion, load.directions, (start + step * share)[:, None]))
+        cos_sun, cos_nadir = (normal.dot(direction) for direction in turned.map(lambda part: part[:, :, None]).split())
+        heats = lax.optimization_barrier(received(load.source, cos_sun, cos_nadir))
+        leads = (0.5 - share).astype(jnp.float32)
+        return sum(heats, totals[0]), sum((heat * lead for heat, lead in zip(heats, leads, strict=True)), totals[1])
 
     total, moment = lax.fori_loop(0, blocks, add_block, (jnp.zeros_like(normal.x),) * 2)
-    return total * (1 / count).astype(jnp.float32) + wall.internal, moment * (step / count).astype(jnp.float32)
+    return total * (1 / count).astype(jnp.float32), moment * (step / count).astype(jnp.float32)
 
 
 def advance(
@@ -75,11 +76,11 @@ def advance(
     It is explicit, and its stable step grows with the square of its stages. Facets radiate and conduct at their
     temperature plus the ripple's mean, so a step may span many turns without locking to the spin.
     """
-    load, ripple = (rows(part, facets.topology.normal_of) for part in heat)
-    base = lax.optimization_barrier(temperature + ripple)
+    load, ripple = lax.optimization_barrier(heat)
+    base = lax.optimization_barrier(temperature + rows(ripple, facets.topology.normal_of))
 
     def rate(current: Array) -> Array:
-        total = load - emission * (current * current) ** 2
+        total = rows(load, facets.topology.normal_of) - emission * (current * current) ** 2
         for rates, neighbour in zip(conduction, facets.topology.neighbours, strict=True):
             total += rates * (rows(current, neighbour) - current)
         return total
@@ -95,8 +96,7 @@ def advance(
     def next_change(stage: Array, last: Array, before_last: Array | float) -> Array:
         mu = (2 * stage - 1) / stage * weight(stage) / weight(stage - 1)
         nu = (1 - stage) / stage * weight(stage) / weight(stage - 2)
-        mu, nu, lag = lax.optimization_barrier((mu, nu, 1 - weight(stage - 1)))
-        return mu * (last + reach * rate(lax.optimization_barrier(base + last)) - lag * first) + nu * before_last
+        return mu * (last + reach * rate(lax.optimization_barrier(base + last)) - (1 - weight(stage - 1)) * first) + nu * before_last
 
     def run_stage(stage: Array, changes: tuple[Array, Array]) -> tuple[Array, Array]:
         return next_change(stage.astype(jnp.float32), *changes), changes[0]
