@@ -65,7 +65,11 @@ def _scene(recipe: Recipe, name: str) -> Scene:
         light = lighting(flight, earthshine_table(), np.concatenate([starts + 0.5 / window.frame_rate, starts]))
         positions = np.stack(interpolate(knots, starts[first:])[0], axis=-1)
     sight = positions[:, 1:] - positions[:, :1]
-    earth = (light.earth.sin_radius, light.earth.cos_zenith, *light.earth.infrared, *light.earth.albedo)
+    sin_radius, cos_zenith, _ = light.albedo
+    # The baselines divide simcore's `crossing` by sin_radius².
+    scales = np.asarray(sin_radius) ** (2 * np.array([0, 0, 0, 1, 2, 3, 4, 0, 0, 1, 1]))[:, None, None]
+    infrared, albedo = (np.asarray(fit.coefficients) * scales for fit in (light.infrared, light.albedo))
+    earth = (sin_radius, cos_zenith, *infrared[:7], *albedo)
     sun, nadir, earth = (
         np.stack(parts, axis=-1).reshape(2, len(starts), -1) for parts in (light.sun, light.nadir, earth)
     )

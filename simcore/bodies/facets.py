@@ -12,16 +12,22 @@ from simcore.arrays import Array, Vector
 from simcore.bodies.shapes import Rings, profile
 
 
+class Sums(NamedTuple):
+    """Which rows of an array add up to each row of a shorter one."""
+
+    terms: Int[Array, "term total"]  # padded with row 0
+    counts: Float[Array, "term total 1"]  # 0 for the padding
+
+
 class Topology(NamedTuple):
     """What all objects of one kind of shape share.
 
     Facets that point the same way receive the same light and show the same foreshortening, so those are
-    computed once for each distinct normal: 36 times on a cylinder of 528 facets.
+    computed once for each distinct normal: 35 times on a cylinder of 528 facets.
     """
 
     normal_of: Int[Array, " facet"]
-    members: Int[Array, "member normal"]  # the facets of each normal, padded with facet 0
-    is_member: Float[Array, "member normal 1"]  # 0 for the padding
+    gathering: tuple[Sums, ...]  # in turn, from the facets to their normals
     neighbours: Int[Array, "4 facet"]  # a facet with fewer neighbours lists itself
 
 
@@ -48,7 +54,6 @@ def build_facets(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Face
     ring_count, segments = grid(facets)
     runs = profile(kind, size, ring_count)
     rings = Rings(*(np.concatenate(parts) for parts in zip(*runs, strict=True)))
-    # Which runs are discs is a property of the kind, so any size shows it.
     topology, slope, azimuth = _layout(kind, tuple(size), ring_count, segments)
 
     sector = 2 * np.pi / segments
@@ -68,28 +73,27 @@ def build_facets(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Face
 
 @cache
 def _layout(kind: str, names: tuple[str, ...], rings: int, segments: int) -> tuple[Topology, np.ndarray, np.ndarray]:
-    """The topology, and each distinct normal's slope and azimuth."""
-    slopes: list[int] = []
-    groups: list[np.ndarray] = []
-    columns: list[int] = []
-    index = np.arange(rings * segments).reshape(rings, segments)
-    ring = slope = 0
-    for run in profile(kind, {name: np.ones(1) for name in names}, rings):
-        for band in np.split(index[ring : ring + len(run.area)], len(run.outward)):
-            # All of a disc points one way. Its facets are still grouped by few, to keep the table of members narrow.
-            parts = list(band.T) if run.outward.any() else np.array_split(band.ravel(), math.ceil(band.size / rings))
-            groups += parts
-            slopes += [slope] * len(parts)
-            columns += range(len(parts))
-            slope += 1
-        ring += len(run.area)
+    """The topology, and each distinct normal's slope and azimuth. Any size shows which runs are discs."""
+    runs = profile(kind, {name: np.ones(1) for name in names}, rings)
+    rings_per_slope = [len(run.area) // len(run.outward) for run in runs for _ in run.outward]
+    is_disc = np.concatenate([run.outward[:, 0] == 0 for run in runs])
+    slope = np.repeat(np.arange(len(is_disc)), rings_per_slope)[:, None]
+    distinct, normal_of = np.unique(slope * segments + np.arange(segments) * ~is_disc[slope], return_inverse=True)
+    normal_of = normal_of.ravel().astype(np.int32)
 
-    normal_of = np.empty(index.size, np.int32)
-    members = np.zeros((max(map(len, groups)), len(groups)), np.int32)
-    is_member = np.zeros((*members.shape, 1), np.float32)
-    for normal, group in enumerate(groups):
-        normal_of[group], members[: len(group), normal], is_member[: len(group), normal] = normal, group, 1
+    index = np.arange(rings * segments, dtype=np.int32).reshape(rings, segments)
     below, above = np.concatenate([index[:1], index[:-1]]), np.concatenate([index[1:], index[-1:]])
-    neighbours = np.stack([np.roll(index, 1, 1), np.roll(index, -1, 1), below, above]).reshape(4, -1).astype(np.int32)
-    azimuth = (2 * np.pi / segments * np.array(columns)).astype(np.float32)[:, None]
-    return Topology(normal_of, members, is_member, neighbours), np.array(slopes), azimuth
+    neighbours = np.stack([np.roll(index, 1, 1), np.roll(index, -1, 1), below, above]).reshape(4, -1)
+    azimuth = (2 * np.pi / segments * (distinct % segments)).astype(np.float32)[:, None]
+    return Topology(normal_of, _gathering(normal_of, rings), neighbours), distinct // segments, azimuth
+
+
+def _gathering(target: np.ndarray, widest: int) -> tuple[Sums, ...]:
+    """Sums of at most `widest` terms, in as many rounds as a disc's many facets need."""
+    groups = [np.flatnonzero(target == total) for total in range(target.max() + 1)]
+    parts = [part for group in groups for part in np.array_split(group, math.ceil(len(group) / widest))]
+    terms = np.zeros((max(map(len, parts)), len(parts)), np.int32)
+    counts = np.zeros((*terms.shape, 1), np.float32)
+    for total, part in enumerate(parts):
+        terms[: len(part), total], counts[: len(part), total] = part, 1
+    return (Sums(terms, counts), *(_gathering(target[terms[0]], widest) if len(parts) > len(groups) else ()))

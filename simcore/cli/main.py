@@ -1,5 +1,6 @@
 """The `simcore` command. Each command imports what it needs when it runs, so that the light ones start quickly."""
 
+import gc
 import json
 import os
 import sys
@@ -100,7 +101,12 @@ def _use_compilation_cache() -> None:
 
 
 def main() -> None:
+    # Imports and tracing make a million objects that live to the end. Looking through them for garbage, at
+    # Python's usual pace and again at exit, takes a second.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="simcore")
     except (SimcoreError, OSError) as error:
         sys.exit(str(error))
+    finally:
+        gc.freeze()

@@ -7,8 +7,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from simcore.arrays import Array
 from simcore.constants import LIGHT_SPEED, PLANCK
-from simcore.engine.device import Kernel, Tiles, take, tiles_of, to_host
+from simcore.engine.device import Kernel, to_host
+from simcore.engine.tiles import Tiles, take, tiles_of
 from simcore.recipe.schema import Recipe
 from simcore.sensor.imaging import Exposures, Optics, frames
 from simcore.sensor.noise import Detector
@@ -53,7 +55,7 @@ class Instrument:
         """Write the batch's chips and `measured/` arrays. `clearance` is each episode's least separation."""
         count, _, views, _, length = out["measured/irradiance"].shape
 
-        def by_episode(values: np.ndarray) -> np.ndarray:
+        def by_episode(values: Array) -> np.ndarray:
             """[object, n, exposure, ...] to [episode, object, view, n, frame, ...]"""
             values = values.reshape(*values.shape[:2], count, views, length, *values.shape[3:])
             return np.moveaxis(values, (2, 3), (0, 2))
@@ -111,7 +113,7 @@ class Instrument:
                 place = slice(run.start + part.start, run.start + part.stop)
                 yield place, partial(self._frames, inputs, part.stop - part.start)
 
-    def _frames(self, inputs: tuple[np.ndarray, ...], count: int) -> np.ndarray:
+    def _frames(self, inputs: tuple[Array, ...], count: int) -> np.ndarray:
         return to_host(FRAMES(self._optics, self._detector, *inputs))[:count]
 
 

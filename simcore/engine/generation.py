@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from simcore.engine.device import device_kind, in_order, thread_count
+from simcore.engine.device import device_kind
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_for
+from simcore.engine.threads import in_order, thread_count
 from simcore.errors import DatasetError, RecipeError, SaturationWarning
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import Recipe
@@ -129,9 +130,12 @@ class _Job:
         finishing: list[Future[Shard]] = []
         with closing(in_order(self._pool, self._simulate, numbers, thread_count())) as batches:
             pieces = self._pieces(batches, shards)
-            for shard in shards:
-                self._write_shard(shard, pieces)
-                finishing.append(self._pool.submit(finish_shard, self._folder, shard))
+            try:
+                for shard in shards:
+                    self._write_shard(shard, pieces)
+                    finishing.append(self._pool.submit(finish_shard, self._folder, shard))
+            finally:
+                wait(finishing)  # while the folder is still ours
         return {shard.file: future.result() for shard, future in zip(shards, finishing, strict=True)}
 
     def _simulate(self, episodes: np.ndarray) -> _Batch:

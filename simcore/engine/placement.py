@@ -6,8 +6,9 @@ import jax
 import numpy as np
 
 from simcore.engine.cast import Cast
-from simcore.engine.device import Kernel, take, tiles_of, to_host
+from simcore.engine.device import Kernel, to_host
 from simcore.engine.scenes import Stage
+from simcore.engine.tiles import take, tiles_of
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
 from simcore.sensor.camera import Camera, Formation, Sightings, sight

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import lru_cache
 
 import numpy as np
 
-from simcore.engine.device import in_order, thread_count
-from simcore.engine.simulator import SIMULATION_VERSION, episode_numbers, simulator_for
+from simcore.engine.simulator import SIMULATION_VERSION, Simulator, episode_numbers, simulator_for
+from simcore.engine.threads import in_order, thread_count
 from simcore.errors import DatasetError
 from simcore.recipe.loading import RecipeSource, load_recipe
+from simcore.sensor.imaging import Exposures
 from simcore.store.manifest import Manifest
 from simcore.store.selection import Pick, select
 
@@ -20,11 +22,17 @@ def render(recipe: RecipeSource, episode: int, view: Pick = None, band: Pick = N
     """
     simulator = simulator_for(load_recipe(recipe))
     selection = select(simulator.layout, view, band, frame)
-    exposures = simulator.run(episode_numbers([episode]), simulator.layout.allocate(1))
+    exposures = _exposures(simulator, int(episode_numbers([episode])[0]))
     images = np.empty(selection.shape, np.uint16)
     with ThreadPoolExecutor(thread_count()) as pool:
         draw_frames(pool, simulator.frame_jobs(exposures, 0, selection.images), images)
     return images
+
+
+@lru_cache(maxsize=1)
+def _exposures(simulator: Simulator, episode: int) -> Exposures:
+    """Kept, so that asking for an episode's frames one by one simulates it once."""
+    return simulator.run(np.array([episode]), simulator.layout.allocate(1))
 
 
 def render_stored(manifest: Manifest, episode: int, view: Pick, band: Pick, frame: Pick) -> np.ndarray:

@@ -5,9 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from simcore.engine.device import in_order, thread_count
 from simcore.engine.rendering import draw_frames
 from simcore.engine.simulator import episode_numbers, simulator_for
+from simcore.engine.threads import in_order, thread_count
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.sensor.imaging import Exposures
 from simcore.store.selection import select

@@ -10,8 +10,9 @@ import numpy as np
 from simcore.engine.cast import Cast, parameter_specs
 from simcore.engine.curves import CurveMaker
 from simcore.engine.detection import Instrument
-from simcore.engine.device import choose_tiles, thread_count
 from simcore.engine.placement import Placer
+from simcore.engine.threads import thread_count
+from simcore.engine.tiles import choose_tiles
 from simcore.errors import RecipeError, SimcoreError
 from simcore.recipe.loading import load_recipe
 from simcore.recipe.schema import MAX_EPISODES, Recipe
@@ -22,8 +23,8 @@ from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, Layout
 # Raise this with any change to the arrays that a recipe gives.
 SIMULATION_VERSION = 1
 MAX_EPISODE_BYTES = 500 * 10**6
-_BATCH_BYTES = 24 * 10**6  # for each 32 objects in a tile
-_BATCH_TILES = 4
+_BATCH_BYTES = 96 * 10**6
+_BATCH_TILES = 2
 
 
 def recipe_layout(recipe: Recipe) -> Layout:
@@ -39,7 +40,7 @@ class Simulator:
     """Simulates any episodes of a recipe. It may be called from several threads."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.layout, self.tiles = recipe, recipe_layout(recipe), choose_tiles(recipe)
+        self.recipe, self.layout = recipe, recipe_layout(recipe)
         knot_bytes = len(knot_times(recipe.window.end)) * 48 * (recipe.places + recipe.views + 2)
         self._episode_bytes = self.layout.episode_bytes() + knot_bytes
         if self._episode_bytes > MAX_EPISODE_BYTES:
@@ -48,8 +49,9 @@ class Simulator:
                 f"{MAX_EPISODE_BYTES / 1e6:.0f} MB. Lower output.chip_size, window.duration or window.frame_rate."
             )
         times = recipe.window.start + np.arange(recipe.window.frames) / recipe.window.frame_rate
+        self.curves = CurveMaker(recipe, times)
+        self.tiles = choose_tiles(recipe, self.curves.steps)
         self.placer = Placer(recipe, times, self.tiles.episodes)
-        self.curves = CurveMaker(recipe, times, self.tiles.objects)
         self.instrument = Instrument(recipe, self.tiles)
         self.shared = {"time": times, "sensor/calibration": self.instrument.calibration}
 
@@ -57,7 +59,7 @@ class Simulator:
         """Runs of episodes that fill whole tiles, fit in memory, and keep every thread busy."""
         filling = math.ceil(self.tiles.objects * len(self.recipe.objects) / self.recipe.places)
         size = filling * min(_BATCH_TILES, math.ceil(count / thread_count() / filling))
-        fitting = max(1, _BATCH_BYTES * math.ceil(self.tiles.objects / 32) // self._episode_bytes)
+        fitting = max(1, _BATCH_BYTES // self._episode_bytes)
         size = max(1, min(size, fitting // filling * filling or fitting))
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
@@ -87,11 +89,11 @@ class Simulator:
         for name, values in arrays.items():
             out[name][...] = values
         cast.record(placement.release_direction, out)
-        self.curves.fill(cast, placement, out)
+        self.curves.fill(cast, placement, self.tiles.objects, out)
         exposures = self.instrument.exposures(
-            episodes, seen.pixel, out["truth/intensity"] * seen.dilution[:, :, :, None]
+            episodes, out["truth/pixel"], out["truth/intensity"] * seen.dilution[:, :, :, None]
         )
-        self.instrument.fill(exposures, seen.clearance.min(axis=1), out)
+        self.instrument.fill(exposures, np.min(seen.clearance, axis=1), out)
         return exposures
 
     def frame_jobs(

@@ -12,10 +12,11 @@ from simcore.physics.planck import PlanckFit, fitted_radiance
 
 def by_normal(topology: Topology, values: Float[Array, "*band facet object"]) -> Float[Array, "*band normal object"]:
     """Add up a quantity over the facets that share each normal."""
-    values, axis = lax.optimization_barrier(values), values.ndim - 2
-    members = zip(topology.members, topology.is_member, strict=True)
-    terms = [rows(values, facet, axis) * counts for facet, counts in members]
-    return sum(terms[1:], terms[0])
+    for sums in topology.gathering:
+        values, axis = lax.optimization_barrier(values), values.ndim - 2
+        terms = [rows(values, term, axis) * counts for term, counts in zip(*sums, strict=True)]
+        values = sum(terms[1:], terms[0])
+    return values
 
 
 def glow(

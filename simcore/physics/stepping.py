@@ -77,7 +77,7 @@ class Schedule(NamedTuple):
         edges = np.minimum(index, self.coarse_steps) * self.coarse.step
         edges += np.maximum(index - self.coarse_steps, 0) * self.fine.step
         is_coarse = index[1:] <= self.coarse_steps
-        blocks = np.where(is_coarse, self.coarse.blocks, self.fine.blocks) 
+        blocks = np.where(is_coarse, self.coarse.blocks, self.fine.blocks)
         stages = np.where(is_coarse, self.coarse.stages, self.fine.stages)
         return Steps(edges[:-1], edges[1:], blocks, stages, np.array(self.conduction_limit, np.float32))
 
@@ -111,7 +111,9 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
 
     lead = max(start - max(coarse, 4 * fine) * (fine < coarse), 0)  # the ripple settles before the first frame
     steps = math.ceil(lead / coarse)
-    return Schedule(steps, math.ceil((end - lead) / fine) + 1, pace(lead / steps if steps else coarse), pace(fine), limit)
+    return Schedule(
+        steps, math.ceil((end - lead) / fine) + 1, pace(lead / steps if steps else coarse), pace(fine), limit
+    )
 
 
 def _hottest(worst: Extremes, end: float) -> float:

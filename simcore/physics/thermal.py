@@ -96,7 +96,10 @@ def advance(
     def next_change(stage: Array, last: Array, before_last: Array | float) -> Array:
         mu = (2 * stage - 1) / stage * weight(stage) / weight(stage - 1)
         nu = (1 - stage) / stage * weight(stage) / weight(stage - 2)
-        return mu * (last + reach * rate(lax.optimization_barrier(base + last)) - (1 - weight(stage - 1)) * first) + nu * before_last
+        return (
+            mu * (last + reach * rate(lax.optimization_barrier(base + last)) - (1 - weight(stage - 1)) * first)
+            + nu * before_last
+        )
 
     def run_stage(stage: Array, changes: tuple[Array, Array]) -> tuple[Array, Array]:
         return next_change(stage.astype(jnp.float32), *changes), changes[0]

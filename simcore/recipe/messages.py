@@ -27,7 +27,7 @@ def explain(error: ValidationError, raw: dict[str, Any]) -> list[str]:
     return lines + [f"There are {len(findings) - _MOST} more mistakes."] * (len(findings) > _MOST)
 
 
-def _key(location: tuple[int | str, ...], node: Any) -> list[str]:
+def _key(location: tuple[Any, ...], node: Any) -> list[str]:
     """The recipe's own key: pydantic adds the `kind` of a table to the location of what is in it."""
     parts: list[str] = []
     tagged = False

@@ -6,6 +6,7 @@ which shares one call of the generator.
 
 import math
 from dataclasses import dataclass, field
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -37,8 +38,9 @@ class Detector:
 
     @staticmethod
     def of(background: float, read_noise: float, gain: float, offset: float) -> "Detector":
-        levels = (np.array(level, np.float32) for level in (background, read_noise, gain, offset))
-        return Detector(*levels, is_smooth=background >= 1000 and read_noise >= 1, is_dim=background < _FEW)  # type: ignore[misc]
+        single = partial(np.array, dtype=np.float32)
+        is_smooth, is_dim = background >= 1000 and read_noise >= 1, background < _FEW
+        return Detector(single(background), single(read_noise), single(gain), single(offset), is_smooth, is_dim)
 
 
 def _uniform(word: UInt32[Array, "*shape"]) -> Float[Array, "*shape"]:
@@ -64,7 +66,7 @@ def poisson(mean: Array, words: tuple[Array, Array], second: Array | bool, is_di
     # The tail is summed from its far end, where float32 still resolves it.
     chance, log_mean = _uniform(jnp.where(second, words[1], words[0])), jnp.log(jnp.maximum(mean, 1e-30))
 
-    def add_term(state: tuple[Array, Array], term: Array) -> tuple[tuple[Array, Array], None]:
+    def add_term(state: tuple[jax.Array, jax.Array], term: Array) -> tuple[tuple[jax.Array, jax.Array], None]:
         tail = state[0] + jnp.exp(term[0] * log_mean - mean - term[1])
         return (tail, jnp.where((chance < tail) & (state[1] == 0), term[0], state[1])), None
 

@@ -19,7 +19,7 @@ def reach(sigma: float) -> int:
 def nearest_pixel(position: Float[Array, "*shape"]) -> tuple[Int[Array, "*shape"], Float[Array, "*shape"]]:
     """The nearest pixel, and the position's offset from that pixel's centre. NumPy arrays stay NumPy arrays."""
     library = position.__array_namespace__()
-    position = library.where(abs(position) < _FAR, position, -_FAR)
+    position = library.where(library.abs(position) < _FAR, position, -_FAR)
     nearest = library.floor(position + 0.5)
     return nearest.astype(jnp.int32), position - nearest
 

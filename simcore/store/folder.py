@@ -37,7 +37,7 @@ def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
 
 
 def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
-    """The folder's manifest if it holds the same dataset, or None for a new or empty folder. Anything else is refused."""
+    """The manifest of the same dataset, or None for a new or empty folder. Anything else is refused."""
     if not folder.exists():
         return None
     if not folder.is_dir():
@@ -54,9 +54,9 @@ def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
     if (count := earlier.recipe["episodes"]) > planned.recipe["episodes"]:
         raise DatasetError(f"{folder} holds {count} episodes. Set episodes to {count} or more, or use another folder.")
     for field in ("simulation_version", "device", "tiles"):
-        if getattr(earlier, field) != getattr(planned, field):
+        if (old := getattr(earlier, field)) != (new := getattr(planned, field)):
             raise DatasetError(
-                f"{folder} was made with {field} {getattr(earlier, field)}, and this run has {getattr(planned, field)}, "
+                f"{folder} was made with {field} {old}, and this run has {new}, "
                 "so their results could differ. Choose another folder."
             )
     return earlier
@@ -76,6 +76,8 @@ def _kept(folder: Path, planned: Shard, recorded: Shard | None) -> Shard:
     """The shard on disk if it holds the planned episodes and is unharmed; otherwise the plan to make it."""
     with suppress(OSError, KeyError):  # missing or unreadable
         found = describe_shard(folder, planned)
-        if recorded and found.numbers == planned.numbers and recorded.sha256 in (None, found.sha256):
+        if recorded and recorded.sha256 not in (None, found.sha256):
+            (folder / planned.file).unlink()  # the manifest is about to forget the checksum that shows the damage
+        elif recorded and found.numbers == planned.numbers:
             return found
     return planned

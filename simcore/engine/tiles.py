@@ -1,0 +1,52 @@
+"""Kernels take their work in padded tiles of a fixed shape: one compilation, and the same bits in any batch."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from simcore.recipe.schema import Recipe
+from simcore.sensor.psf import reach
+
+
+class Tiles(NamedTuple):
+    """How much each kernel takes at once. It depends on the recipe and the kind of device alone."""
+
+    objects: int
+    episodes: int
+    measurements: int
+    patches: int
+    images: int
+
+
+def choose_tiles(recipe: Recipe, steps: int) -> Tiles:
+    """A CPU's tiles fit its cache. A GPU's are larger, to fill it."""
+    scale = 1 if jax.default_backend() == "cpu" else 16
+    sensor, frames, places = recipe.sensor, recipe.window.frames, recipe.places
+    lit = 2 * reach(sensor.psf_sigma) + 1
+    patch, signals = max(recipe.output.chip_size, lit), places * len(sensor.bands)
+
+    def fitting(budget: int, cost: float, most: int) -> int:
+        """The power of two that fits `budget` array elements."""
+        return min(most * scale, 2 ** (max(int(budget * scale / cost), 1).bit_length() - 1))
+
+    per_object = 32 * recipe.model.facets + 100 * steps + frames * (100 + (12 + 2 * recipe.views) * len(sensor.bands))
+    return Tiles(
+        objects=fitting(2**24, per_object, 64),
+        episodes=fitting(2**16, max(frames * places * recipe.views, recipe.window.end), 16),
+        measurements=fitting(2**18, lit * signals, 2048),
+        patches=fitting(2**18, patch**2 * signals, 512),
+        images=fitting(2**20, max(sensor.pixels[0] * sensor.pixels[1], places * patch**2), 64),
+    )
+
+
+def tiles_of(count: int, size: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Each tile's items, and `size` indices that pad them by repeating the last."""
+    for first in range(0, count, size):
+        yield slice(first, min(first + size, count)), np.minimum(np.arange(first, first + size), count - 1)
+
+
+def take(tree: Any, index: np.ndarray) -> Any:
+    """The given items along the last axis of every array."""
+    return jax.tree.map(lambda array: array.take(index, axis=-1), tree)
