@@ -28,11 +28,17 @@ def sweep(count: int) -> Iterator[tuple[str, dict[str, Any]]]:
         spin = cone * int(generator.choice([-1, 0, 1, 2])) if number % 2 else log_uniform(0.05, 12)
         half_angle = generator.choice([90, generator.uniform(0, 90)])
         item = {
-            "shape": {"kind": kind, "radius": f"{radius} m"} | {side: f"{radius * log_uniform(0.3, 5)} m" for side in sides},
+            "shape": {"kind": kind, "radius": f"{radius} m"}
+            | {side: f"{radius * log_uniform(0.3, 5)} m" for side in sides},
             "material": str(generator.choice(list(base.materials))),
             "wall": f"{log_uniform(0.1, 3)} mm",
             "initial_temperature": f"{generator.uniform(200, 450)} K",
-            "motion": {"kind": "precession", "cone_rate": f"{cone} rad/s", "spin_rate": f"{spin} rad/s", "half_angle": f"{half_angle} deg"},
+            "motion": {
+                "kind": "precession",
+                "cone_rate": f"{cone} rad/s",
+                "spin_rate": f"{spin} rad/s",
+                "half_angle": f"{half_angle} deg",
+            },
         }
         overrides = {f"objects.{name}": False for name in base.objects} | {"objects.item": item, "seed": number}
         overrides |= {"window.start": "30 s", "sensor.bands.mwir": {"range": ["3 um", "5 um"], "exposure": "1 ms"}}

@@ -14,6 +14,8 @@ import numpy as np
 from jax import lax
 
 Array: TypeAlias = jax.Array | np.ndarray
+# A float32 scalar in a dataclass. JAX builds those with placeholders too, which a checked annotation would refuse.
+ScalarField: TypeAlias = Any
 
 
 class Vector(NamedTuple):

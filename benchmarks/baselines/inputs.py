@@ -91,7 +91,7 @@ def _scene(recipe: Recipe, name: str) -> Scene:
 
 def _body(recipe: Recipe, episode: dict[str, np.ndarray], place: int) -> tuple:
     values, shape = drawn_values(recipe, episode, place), grid(recipe.model.facets)
-    item = list(recipe.objects.values())[episode["truth/object"][place]]
+    item = list(recipe.objects.values())[episode["truth/entry"][place]]
     material = list(recipe.materials.values())[int(values["material"])]
     size = {key: np.array([values[f"shape.{key}"]]) for key, _, _ in item.shape.numbers()}
     facets = build_facets(item.shape.kind, size, recipe.model.facets)

@@ -21,7 +21,7 @@ def check_episode(recipe: Recipe, episode: int, objects: Collection[str] = ()) -
     The step that is divided is the kernels' shortest interval between two samples of the heat load.
     """
     arrays, errors = episode_of(simulate(recipe, [episode]), 0), {}
-    for place, entry in enumerate(arrays["truth/object"]):
+    for place, entry in enumerate(arrays["truth/entry"]):
         name = list(recipe.objects)[entry]
         if name in objects or not objects:
             schedule = simulator_for(recipe).curves.schedules[name]

@@ -58,7 +58,7 @@ def build_facets(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Face
 
     sector = 2 * np.pi / segments
     around = rings.width / (sector * rings.radius)
-    across = sector * rings.rim[:-1] / ((rings.width[:-1] + rings.width[1:]) / 2)
+    across = sector * rings.rim[:-1] / (rings.ahead[:-1] + (rings.width - rings.ahead)[1:])
     pole = np.zeros_like(across[:1])
     contact = np.stack([around, around, np.concatenate([pole, across]), np.concatenate([across, pole])])
 

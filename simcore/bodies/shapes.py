@@ -15,6 +15,7 @@ class Rings(NamedTuple):
 
     area: np.ndarray  # [ring, object], m²
     width: np.ndarray  # [ring, object], m along the profile
+    ahead: np.ndarray  # [ring, object], the part of that from the ring's middle toward the nose
     radius: np.ndarray  # [ring, object], m from the axis at the ring's middle
     rim: np.ndarray  # [ring, object], m from the axis at the edge toward the nose
     outward: np.ndarray  # [slope, object], the normal's component away from the axis
@@ -49,7 +50,13 @@ def _frustum(first: np.ndarray, last: np.ndarray, rise: np.ndarray, rings: int) 
     radius = (edges[:-1] + edges[1:]) / 2
     width = np.broadcast_to(slant / rings, radius.shape)
     return Rings(
-        2 * np.pi * radius * width, width, radius, edges[1:], (rise / slant)[None], ((first - last) / slant)[None]
+        2 * np.pi * radius * width,
+        width,
+        width / 2,
+        radius,
+        edges[1:],
+        (rise / slant)[None],
+        ((first - last) / slant)[None],
     )
 
 
@@ -63,7 +70,9 @@ def _hemisphere(radius: np.ndarray, rings: int, side: int) -> Rings:
     edges = np.clip((side - 1 + np.cumulative_sum(weights, include_initial=True))[:, None] / 2, -1, 1)
     outward, ones = np.sqrt(1 - forward**2), np.ones_like(radius)
     area, width = np.pi * weights[:, None] * radius**2, np.diff(np.arcsin(edges), axis=0) * radius
-    return Rings(area, width, outward * radius, np.sqrt(1 - edges[1:] ** 2) * radius, outward * ones, forward * ones)
+    ahead = (np.arcsin(edges[1:]) - np.arcsin(forward)) * radius
+    rim = np.sqrt(1 - edges[1:] ** 2) * radius
+    return Rings(area, width, ahead, outward * radius, rim, outward * ones, forward * ones)
 
 
 @cache

@@ -57,8 +57,8 @@ class Instrument:
 
         def by_episode(values: Array) -> np.ndarray:
             """[object, n, exposure, ...] to [episode, object, view, n, frame, ...]"""
-            values = values.reshape(*values.shape[:2], count, views, length, *values.shape[3:])
-            return np.moveaxis(values, (2, 3), (0, 2))
+            split = np.reshape(values, (*values.shape[:2], count, views, length, *values.shape[3:]))
+            return np.moveaxis(split, (2, 3), (0, 2))
 
         every = np.arange(len(exposures.frame))
         if size := self._optics.chip_size:

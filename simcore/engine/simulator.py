@@ -80,7 +80,7 @@ class Simulator:
             "label": np.array([recipe.classes.index(name) for name in recipe.object_classes])[cast.entry],
             "sensor/position": seen.sensor_position,
             "sensor/attitude": seen.sensor_attitude,
-            "truth/object": cast.entry,
+            "truth/entry": cast.entry,
             "truth/position": seen.position,
             "truth/velocity": seen.velocity,
             "truth/pixel": seen.pixel,

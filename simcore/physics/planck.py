@@ -14,9 +14,8 @@ from simcore.constants import BOLTZMANN, LIGHT_SPEED, PLANCK, STEFAN_BOLTZMANN
 FIRST_RADIATION = 2 * PLANCK * LIGHT_SPEED**2
 SECOND_RADIATION = PLANCK * LIGHT_SPEED / BOLTZMANN
 
-_COLDEST, _HOTTEST = 25.0, 5000.0  # K; outside, the fit keeps the value at its edge, which is near its asymptote
-_DEGREE = 13
-_MIDDLE, _HALF_RANGE = float(np.log(_HOTTEST * _COLDEST) / 2), float(np.log(_HOTTEST / _COLDEST) / 2)
+_DEGREE = 15
+_HOTTEST = 5000.0  # K; above it the fit keeps its last value, which is near its asymptote
 
 
 def _scaled_radiance(edges: tuple[float, float], temperature: np.ndarray) -> np.ndarray:
@@ -40,26 +39,37 @@ def band_share(edges: tuple[float, float], temperature: float) -> float:
     """The share of a blackbody's flux that falls in a band."""
     if temperature == 0:
         return 0.0
-    return float(np.pi * band_radiance(edges, np.array(temperature)) / (STEFAN_BOLTZMANN * temperature**4))
+    return float(np.pi * band_radiance(edges, np.array([temperature]))[0] / (STEFAN_BOLTZMANN * temperature**4))
 
 
 class PlanckFit(NamedTuple):
-    """L = T · exp(P(log T) − θ/T). P tends to a constant at both ends, so one short polynomial spans them."""
+    """L = T · exp(P(x) − θ/T), where θ = c₂/λ₂ and x = scale / (T + knee) + shift runs from −1 to 1.
 
-    theta: Float[Array, " band"]
-    coefficients: Float[Array, "term band"]
+    P tends to a constant for both hot and cold bodies, so one short polynomial spans them all.
+    """
+
+    theta: Float[Array, "band 1 1"]
+    knee: Float[Array, "band 1 1"]
+    scale: Float[Array, "band 1 1"]
+    shift: Float[Array, "band 1 1"]
+    coefficients: Float[Array, "term band 1 1"]
 
 
 def fit_bands(bands: Sequence[tuple[float, float]]) -> PlanckFit:
-    x = np.polynomial.chebyshev.chebpts1(_DEGREE + 1)
-    temperature = np.exp(_MIDDLE + _HALF_RANGE * x)
-    residuals = np.stack([np.log(_scaled_radiance(edges, temperature) / temperature) for edges in bands], axis=1)
-    theta = np.array([SECOND_RADIATION / edges[1] for edges in bands], np.float32)
-    return PlanckFit(theta, np.polynomial.polynomial.polyfit(x, residuals, _DEGREE).astype(np.float32))
+    x, fits = np.polynomial.chebyshev.chebpts1(_DEGREE + 1), []
+    for short, long in bands:
+        theta = SECOND_RADIATION / long
+        knee = theta / 8 * np.sqrt(long / short)
+        cold, hot = 1 / (theta / 110 + knee), 1 / (_HOTTEST + knee)  # float32 underflows before exp(−110)
+        scale, shift = 2 / (cold - hot), (hot + cold) / (hot - cold)
+        temperature = scale / (x - shift) - knee
+        residual = np.log(_scaled_radiance((short, long), temperature) / temperature)
+        fits.append([theta, knee, scale, shift, *np.polynomial.polynomial.polyfit(x, residual, _DEGREE)])
+    columns = np.array(fits, np.float32).T[..., None, None]
+    return PlanckFit(columns[0], columns[1], columns[2], columns[3], columns[4:])
 
 
 def fitted_radiance(fit: PlanckFit, temperature: Float[Array, "facet object"]) -> Float[Array, "band facet object"]:
     """`band_radiance` in float32."""
-    x = lax.optimization_barrier(jnp.clip((jnp.log(temperature) - _MIDDLE) / _HALF_RANGE, -1, 1))
-    exponent = polynomial(fit.coefficients[..., None, None], x) - fit.theta[:, None, None] / temperature
-    return temperature * jnp.exp(exponent)
+    x = lax.optimization_barrier(jnp.clip(fit.scale / (temperature + fit.knee) + fit.shift, -1, 1))
+    return temperature * jnp.exp(polynomial(fit.coefficients, x) - fit.theta / temperature)

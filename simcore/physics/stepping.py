@@ -110,10 +110,8 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
         return Pace(step, max(1, math.ceil(step * sample_rate / SAMPLES_PER_BLOCK)), stages)
 
     lead = max(start - max(coarse, 4 * fine) * (fine < coarse), 0)  # the ripple settles before the first frame
-    steps = math.ceil(lead / coarse)
-    return Schedule(
-        steps, math.ceil((end - lead) / fine) + 1, pace(lead / steps if steps else coarse), pace(fine), limit
-    )
+    coarse_steps, fine_steps = math.ceil(lead / coarse), math.ceil((end - lead) / fine) + 1
+    return Schedule(coarse_steps, fine_steps, pace(lead / coarse_steps if lead else coarse), pace(fine), limit)
 
 
 def _hottest(worst: Extremes, end: float) -> float:

@@ -51,7 +51,7 @@ def heating(
     count = blocks.astype(jnp.float64) * SAMPLES_PER_BLOCK
 
     def add_block(block: Array, totals: tuple[Array, Array]) -> tuple[Array, Array]:
-        share = (block.astype(jnp.float64) * SAMPLES_PER_BLOCK + np.arange(SAMPLES_PER_BLOCK) + 0.5) / count
+        share = (block.astype(jnp.float64) * SAMPLES_PER_BLOCK + np.arange(0.5, SAMPLES_PER_BLOCK)) / count
         turned = lax.optimization_barrier(to_body(motion, load.directions, (start + step * share)[:, None]))
         cos_sun, cos_nadir = (normal.dot(direction) for direction in turned.map(lambda part: part[:, :, None]).split())
         heats = lax.optimization_barrier(received(load.source, cos_sun, cos_nadir))
@@ -96,10 +96,8 @@ def advance(
     def next_change(stage: Array, last: Array, before_last: Array | float) -> Array:
         mu = (2 * stage - 1) / stage * weight(stage) / weight(stage - 1)
         nu = (1 - stage) / stage * weight(stage) / weight(stage - 2)
-        return (
-            mu * (last + reach * rate(lax.optimization_barrier(base + last)) - (1 - weight(stage - 1)) * first)
-            + nu * before_last
-        )
+        current = lax.optimization_barrier(base + last)
+        return mu * (last + reach * rate(current) - (1 - weight(stage - 1)) * first) + nu * before_last
 
     def run_stage(stage: Array, changes: tuple[Array, Array]) -> tuple[Array, Array]:
         return next_change(stage.astype(jnp.float32), *changes), changes[0]

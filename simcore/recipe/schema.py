@@ -13,6 +13,7 @@ from simcore.recipe.fields import PAIR, Drawn, Fixed, Instant, Names, Table, who
 MAX_EPISODES = 2**31 - 1
 MAX_FRAMES = 100_000
 MAX_OBJECTS = 256
+MAX_BAND_RATIO = 40  # the fit of Planck's law holds up to this
 
 Share = Annotated[float, Fixed(units.NUMBER.within(0, 1))]
 Electrons = Annotated[float, Fixed(units.NUMBER.within(0, 1e12))]
@@ -76,6 +77,8 @@ class Band(Table):
     def _rises(cls, edges: tuple[float, float]) -> tuple[float, float]:
         if edges[0] >= edges[1]:
             raise ValueError("is backwards or empty. Put the shorter wavelength first.")
+        if edges[1] > MAX_BAND_RATIO * edges[0]:
+            raise ValueError(f"is too wide. Its ends may differ by a factor of {MAX_BAND_RATIO}; split it.")
         return edges
 
 

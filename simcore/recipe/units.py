@@ -14,7 +14,7 @@ _QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*
 _SPELLINGS = {
     r"[°º]\s*C\b|℃|\bdegC\b": "deg_C",
     r"[°º]|\bdegrees\b": "deg",
-    r"\b(rpm|RPM)\b": "(cycle/min)",
+    r"\b(rpm|RPM)\b": "cycle/min",
     r"\b(turns?|revs?)\b": "cycle",
     r"\bmicrons\b": "um",
     r"\b(sec|seconds)\b": "s",

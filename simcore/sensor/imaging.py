@@ -13,7 +13,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float, Int, UInt16, UInt32
 
-from simcore.arrays import Array, accumulate
+from simcore.arrays import Array, ScalarField, accumulate
 from simcore.sensor.noise import Detector, expose
 from simcore.sensor.psf import nearest_pixel, spread
 
@@ -21,7 +21,7 @@ from simcore.sensor.psf import nearest_pixel, spread
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Optics:
-    sigma: Array
+    sigma: ScalarField
     rows: int = field(metadata={"static": True})
     columns: int = field(metadata={"static": True})
     reach: int = field(metadata={"static": True})

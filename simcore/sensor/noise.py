@@ -14,7 +14,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float, Int, UInt32
 
-from simcore.arrays import Array, cos_turns, polynomial
+from simcore.arrays import Array, ScalarField, cos_turns, polynomial
 from simcore.threefry import threefry
 
 FULL_SCALE = 65535
@@ -28,10 +28,10 @@ _SHOT_STREAM = np.uint32(1 << 31)  # set in the frame counter
 class Detector:
     """Levels are float32 scalars, in electrons except for `offset`. Make one with `Detector.of`."""
 
-    background: Array
-    read_noise: Array
-    gain: Array
-    offset: Array
+    background: ScalarField
+    read_noise: ScalarField
+    gain: ScalarField
+    offset: ScalarField
     # Shot and read noise are drawn as one number where their sum is smooth and nearly normal in every pixel.
     is_smooth: bool = field(metadata={"static": True})
     is_dim: bool = field(metadata={"static": True})

@@ -34,6 +34,8 @@ def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
         yield replace(planned, shards=[_kept(folder, shard, recorded.get(shard.file)) for shard in planned.shards])
     finally:
         lock.release()
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
 
 
 def check_folder(folder: Path, planned: Manifest) -> Manifest | None:

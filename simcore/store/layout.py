@@ -42,7 +42,7 @@ ARRAYS = {
     "sensor/position": _spec("episode view frame xyz", "float64", "m", "GCRS"),
     "sensor/attitude": _spec("episode view frame quaternion", "float64", "1", "camera to GCRS, scalar last"),
     "sensor/calibration": _spec("band coefficient", "float64", "W m-2", "irradiance = a * counts + b"),
-    "truth/object": _spec("episode object", "int32", "1", "index into the recipe's objects"),
+    "truth/entry": _spec("episode object", "int32", "1", "index into the recipe's objects"),
     "truth/intensity": _spec("episode object view band frame", "float32", "W sr-1", "emitted plus reflected"),
     "truth/pixel": _spec("episode object view frame axis", "float32", "pixel", "row and column"),
     "truth/visible": _spec("episode object view frame", "bool", "1", "in the frame, and not behind the Earth"),

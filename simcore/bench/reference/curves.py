@@ -47,7 +47,7 @@ def planck(band: tuple[float, float], temperature: np.ndarray | float) -> np.nda
 
 def drawn_values(recipe: Recipe, episode: Mapping[str, np.ndarray], place: int) -> dict[str, float]:
     """Every number of one object, by its key below the object."""
-    name, item = list(recipe.objects.items())[episode["truth/object"][place]]
+    name, item = list(recipe.objects.items())[episode["truth/entry"][place]]
     values = {key: number.values[0] for key, number, _ in item.numbers()}
     values["material"] = list(recipe.materials).index(item.material[0])
     for array, drawn in episode.items():
@@ -75,7 +75,7 @@ def light_curve(recipe: Recipe, episode: Mapping[str, np.ndarray], place: int, f
     Steps are at most `step` long and end on every frame. Conduction is implicit; the loads are taken at mid-step.
     """
     values, frames = drawn_values(recipe, episode, place), episode["time"]
-    kind = list(recipe.objects.values())[episode["truth/object"][place]].shape.kind
+    kind = list(recipe.objects.values())[episode["truth/entry"][place]].shape.kind
     mesh = revolve(kind, {key.removeprefix("shape."): value for key, value in values.items()}, facets)
     material, environment = list(recipe.materials.values())[int(values["material"])], recipe.environment
     capacity = material.density * material.specific_heat * values["wall"] * mesh.area

@@ -1,0 +1,31 @@
+import importlib
+import pkgutil
+
+import jax
+from support import tiny
+
+import simcore
+import simcore.engine
+from simcore.engine.device import Kernel
+
+
+def test_every_kernel_lowers_for_cuda(monkeypatch):
+    lowered = set()
+    run = Kernel.__call__
+
+    def lower_and_run(kernel, *arguments):
+        with jax.enable_x64(True):
+            module = jax.export.export(kernel.function, platforms=["cuda"])(*arguments).mlir_module()
+        assert "dot_general" not in module  # a GPU would do a matrix product in TF32
+        assert "custom_call" not in module
+        lowered.add(kernel)
+        return run(kernel, *arguments)
+
+    monkeypatch.setattr(Kernel, "__call__", lower_and_run)
+    for overrides in ({}, {"output.chip_size": 0}, {"sensor.background": 3}):
+        simcore.simulate(tiny(overrides), [0], frames=True)
+
+    modules = [
+        importlib.import_module(f"simcore.engine.{item.name}") for item in pkgutil.iter_modules(simcore.engine.__path__)
+    ]
+    assert lowered == {value for module in modules for value in vars(module).values() if isinstance(value, Kernel)}

@@ -1,0 +1,129 @@
+import errno
+import hashlib
+import shutil
+
+import numpy as np
+import pytest
+from filelock import FileLock
+from support import assert_same, tiny
+
+import simcore
+from simcore import DatasetError, SaturationWarning, generate, open_dataset
+from simcore.store.shards import ShardWriter
+
+
+def everything(dataset):
+    return {name: dataset.read(name) for name in dataset.names}
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.fixture
+def copy(stored, tmp_path):
+    return shutil.copytree(stored.folder, tmp_path / "copy")
+
+
+def test_dataset_holds_what_simulate_gives(stored):
+    expected = simcore.simulate(stored.recipe, frames=True)
+    expected |= {name: expected[name][:4] for name in ("frames", "imaged_episode")}
+    assert_same(everything(stored), expected)
+
+
+def test_folder_holds_the_manifest_and_the_shards_that_it_lists(stored):
+    files = contents(stored.folder)
+    assert sorted(files) == ["manifest.json", "shard-00000.h5", "shard-00001.h5", "shard-00002.h5"]
+    assert [list(shard.numbers) for shard in stored.manifest.shards] == [[0, 1, 2], [3, 4, 5], [6]]
+    for shard in stored.manifest.shards:
+        assert hashlib.sha256(files[shard.file]).hexdigest() == shard.sha256
+
+
+def test_shard_size_changes_no_bit(tmp_path):
+    whole, parts = (
+        generate(tiny({"episodes": 150, "output.shard_episodes": size}), tmp_path / str(size)) for size in ("auto", 47)
+    )
+    assert (len(whole.manifest.shards), len(parts.manifest.shards)) == (1, 4)
+    assert_same(everything(whole), everything(parts))
+
+
+def test_saturation_is_reported_and_flagged(tmp_path):
+    with pytest.warns(SaturationWarning, match="measured/saturated"):
+        dataset = generate(tiny({"sensor.gain": 1}), tmp_path / "out")
+    flagged = dataset.read("measured/saturated")
+    np.testing.assert_array_equal(flagged, dataset.read("chips").max(axis=(-2, -1)) == 65535)
+    assert 0 < dataset.saturated == flagged.sum() < flagged.size
+
+
+@pytest.mark.parametrize("name", ["thesis.tex", "manifest.json", "shard-00000.h5"])
+def test_folder_of_other_files_is_left_alone(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    for target in (tmp_path, tmp_path / name):
+        with pytest.raises(DatasetError):
+            generate(tiny(), target)
+    assert contents(tmp_path) == {name: b"{}"}
+
+
+@pytest.mark.parametrize(
+    ("overrides", "words"), [({"sensor.gain": 99}, "differs in sensor.gain"), ({"episodes": 6}, "holds 7 episodes")]
+)
+def test_another_dataset_is_left_alone(stored, copy, overrides, words):
+    with pytest.raises(DatasetError, match=words):
+        generate(simcore.load_recipe(stored.recipe, overrides), copy)
+    assert contents(copy) == contents(stored.folder)
+
+
+def test_another_simulation_version_is_refused(stored, copy):
+    manifest = copy / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"simulation_version": 1', '"simulation_version": 0'))
+    with pytest.raises(DatasetError, match="simulation_version"):
+        generate(stored.recipe, copy)
+    with pytest.raises(DatasetError, match="simulation_version"):
+        open_dataset(copy).render(6)
+
+
+def test_second_writer_is_refused(stored, copy):
+    with FileLock(copy / ".simcore.lock"), pytest.raises(DatasetError, match="Another process"):
+        generate(stored.recipe, copy)
+
+
+def test_only_missing_and_altered_shards_are_made_again(stored, copy):
+    (copy / "shard-00000.h5").unlink()
+    altered = bytearray((copy / "shard-00001.h5").read_bytes())
+    altered[-100] ^= 1
+    (copy / "shard-00001.h5").write_bytes(altered)
+    kept = (copy / "shard-00002.h5").stat().st_mtime_ns
+    generate(stored.recipe, copy)
+    assert contents(copy) == contents(stored.folder)
+    assert (copy / "shard-00002.h5").stat().st_mtime_ns == kept
+
+
+def test_more_episodes_extend_a_dataset(stored, copy):
+    longer = simcore.load_recipe(stored.recipe, {"episodes": 11})
+    np.testing.assert_array_equal(generate(longer, copy).read("chips"), simcore.simulate(longer)["chips"])
+
+
+def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_path, monkeypatch):
+    write_chunk = ShardWriter.write_chunk
+
+    def fill_disk(writer, name, index, chunk):
+        if writer._file["episode"][0] == 3:
+            raise OSError(errno.ENOSPC, "unable to write")
+        write_chunk(writer, name, index, chunk)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ShardWriter, "write_chunk", fill_disk)
+        with pytest.raises(DatasetError, match="No space left"):
+            generate(stored.recipe, tmp_path)
+    assert sorted(contents(tmp_path)) == ["manifest.json", "shard-00000.h5"]
+    with pytest.raises(DatasetError, match="unfinished"):
+        open_dataset(tmp_path)
+    assert_same(everything(generate(stored.recipe, tmp_path)), everything(stored))
+
+
+def test_any_name_can_be_stored(tmp_path):
+    item = tiny().resolved()["objects"]["heavy_decoy"]
+    recipe = tiny({"objects": {"heavy_decoy": False, "</b> 1.5 µm": item}})
+    dataset = generate(recipe, tmp_path / "ünïcode folder")
+    assert dataset.classes == ["master_cabin", "</b> 1.5 µm"]
+    assert np.isfinite(dataset[0]["truth/parameters/objects.<%2Fb> 1.5 µm.shape.radius"]).sum() == 1
