@@ -23,7 +23,7 @@ from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, Layout
 # Raise this with any change to the arrays that a recipe gives.
 SIMULATION_VERSION = 1
 MAX_EPISODE_BYTES = 500 * 10**6
-_BATCH_BYTES = 96 * 10**6
+_BATCH_BYTES = 384 * 10**6  # for all threads together
 _BATCH_TILES = 2
 
 
@@ -59,7 +59,7 @@ class Simulator:
         """Runs of episodes that fill whole tiles, fit in memory, and keep every thread busy."""
         filling = math.ceil(self.tiles.objects * len(self.recipe.objects) / self.recipe.places)
         size = filling * min(_BATCH_TILES, math.ceil(count / thread_count() / filling))
-        fitting = max(1, _BATCH_BYTES // self._episode_bytes)
+        fitting = max(1, _BATCH_BYTES // max(thread_count(), 4) // self._episode_bytes)
         size = max(1, min(size, fitting // filling * filling or fitting))
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 

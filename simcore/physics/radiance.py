@@ -1,5 +1,7 @@
 """What an observer receives: projected area (Eq. 11), reflection and emission (Eqs. 12–16)."""
 
+from functools import reduce
+
 import jax.numpy as jnp
 from jax import lax
 from jaxtyping import Float
@@ -13,9 +15,8 @@ from simcore.physics.planck import PlanckFit, fitted_radiance
 def by_normal(topology: Topology, values: Float[Array, "*band facet object"]) -> Float[Array, "*band normal object"]:
     """Add up a quantity over the facets that share each normal."""
     for sums in topology.gathering:
-        values, axis = lax.optimization_barrier(values), values.ndim - 2
-        terms = [rows(values, term, axis) * counts for term, counts in zip(*sums, strict=True)]
-        values = sum(terms[1:], terms[0])
+        terms = rows(lax.optimization_barrier(values), sums.terms, values.ndim - 2) * sums.counts
+        values = reduce(jnp.add, jnp.unstack(terms, axis=-3))
     return values
 
 

@@ -28,13 +28,15 @@ class Curve(NamedTuple):
 
 
 class Errors(NamedTuple):
-    intensity: float  # relative RMS over time, in the worst view and band
+    intensity: float  # the RMS of each frame's relative error, in the worst view and band
+    overall: float  # the RMS error over the RMS intensity, in which the deep minima of a curve count for little
     temperature: float  # K, at the worst frame
 
 
 def compare(intensity: np.ndarray, temperature: np.ndarray, reference: Curve) -> Errors:
     relative = np.sqrt(np.mean((intensity / reference.intensity - 1) ** 2, axis=-1))
-    return Errors(float(relative.max()), float(np.abs(temperature - reference.temperature).max()))
+    overall = np.linalg.norm(intensity - reference.intensity, axis=-1) / np.linalg.norm(reference.intensity, axis=-1)
+    return Errors(float(relative.max()), float(overall.max()), float(np.abs(temperature - reference.temperature).max()))
 
 
 def planck(band: tuple[float, float], temperature: np.ndarray | float) -> np.ndarray:
