@@ -50,7 +50,8 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise RecipeError(f"{path} is not UTF-8 text, as TOML must be. Save it with the UTF-8 encoding.") from None
     except tomllib.TOMLDecodeError as error:
-        raise RecipeError(f'{path} is not valid TOML: {error}. Quantities need quotes, as in "2 mm".') from None
+        hint = 'Text and quantities need straight quotes, as in "2 mm", and spaces must be plain ones.'
+        raise RecipeError(f"{path} is not valid TOML: {error}. {hint}") from None
     try:
         return _extend(raw, path.parent, (*children, path.resolve()))
     except RecipeError as error:

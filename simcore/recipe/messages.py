@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from simcore.errors import suggest
 
-_MOST = 5
+_MOST = 8
 _CAUSES = {
     "dict_type": "must be a table.",
     "model_type": "must be a table.",
@@ -24,7 +24,7 @@ def explain(error: ValidationError, raw: dict[str, Any]) -> list[str]:
     # A list whose only item is wrong is also reported as empty.
     findings = [finding for finding in findings if finding["type"] != "too_short" or not finding["input"]]
     lines = [_line(finding, _key(finding["loc"], raw)) for finding in findings[:_MOST]]
-    return lines + [f"There are {len(findings) - _MOST} more mistakes."] * (len(findings) > _MOST)
+    return lines + [f"and {len(findings) - _MOST} more."] * (len(findings) > _MOST)
 
 
 def _key(location: tuple[Any, ...], node: Any) -> list[str]:

@@ -1,10 +1,13 @@
 """Writing one shard."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -25,11 +28,41 @@ def compress(counts: np.ndarray) -> bytes:
     return isal_zlib.compress(planes.data, 1)
 
 
+class _Sink(io.FileIO):
+    """A file that keeps a failure to itself until `check`. HDF5 crashes when it closes a file that it cannot write."""
+
+    _failure: BaseException | None = None
+
+    def _attempt(self, action: Callable[[], object]) -> None:
+        try:
+            if self._failure is None:
+                action()
+        except BaseException as failure:  # Ctrl-C too
+            self._failure = failure
+
+    def _write_all(self, data: memoryview) -> None:
+        while data:
+            data = data[super().write(data) :]
+
+    def write(self, data: Any, /) -> int:
+        view = memoryview(data).cast("B")
+        self._attempt(partial(self._write_all, view))
+        return len(view)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        self._attempt(partial(super().truncate, size))
+        return size or 0
+
+    def check(self) -> None:
+        if self._failure is not None:
+            raise self._failure
+
+
 class ShardWriter:
     """An open shard, with all of its arrays made."""
 
-    def __init__(self, file: h5py.File, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
-        self._file = file
+    def __init__(self, file: h5py.File, sink: _Sink, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
+        self._file, self._sink = file, sink
         self._file.attrs["format_version"] = FORMAT_VERSION
         self._arrays: dict[str, h5py.Dataset] = {}
         for name, spec in layout.arrays.items():
@@ -58,10 +91,12 @@ class ShardWriter:
     def write(self, row: int, arrays: Mapping[str, np.ndarray]) -> None:
         for name, values in arrays.items():
             self._arrays[name][row : row + len(values)] = values
+            self._sink.check()
 
     def write_chunk(self, name: str, index: tuple[int, ...], chunk: bytes) -> None:
         array = self._arrays[name]
         array.id.write_direct_chunk(index + (0,) * (array.ndim - len(index)), chunk)
+        self._sink.check()
 
 
 @contextmanager
@@ -72,14 +107,16 @@ def shard_writer(
 
     `shared` holds the arrays that are the same in all episodes, and `imaged` lists the episodes with whole frames.
     """
-    partial = folder / (shard.file + PARTIAL)
+    path = folder / (shard.file + PARTIAL)
     try:
-        with h5py.File(partial, "w") as file:
-            writer = ShardWriter(file, shard, layout, imaged)
-            writer.write(0, shared)
-            yield writer
+        with _Sink(path, "w+") as sink:
+            with h5py.File(sink, "w") as file:
+                writer = ShardWriter(file, sink, shard, layout, imaged)
+                writer.write(0, shared)
+                yield writer
+            sink.check()
     except BaseException:
-        partial.unlink(missing_ok=True)
+        path.unlink(missing_ok=True)
         raise
 
 

@@ -1,5 +1,5 @@
-import errno
 import hashlib
+import resource
 import shutil
 
 import numpy as np
@@ -9,7 +9,6 @@ from support import assert_same, tiny
 
 import simcore
 from simcore import DatasetError, SaturationWarning, generate, open_dataset
-from simcore.store.shards import ShardWriter
 
 
 def everything(dataset):
@@ -103,19 +102,17 @@ def test_more_episodes_extend_a_dataset(stored, copy):
     np.testing.assert_array_equal(generate(longer, copy).read("chips"), simcore.simulate(longer)["chips"])
 
 
-def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_path, monkeypatch):
-    write_chunk = ShardWriter.write_chunk
-
-    def fill_disk(writer, name, index, chunk):
-        if writer._file["episode"][0] == 3:
-            raise OSError(errno.ENOSPC, "unable to write")
-        write_chunk(writer, name, index, chunk)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(ShardWriter, "write_chunk", fill_disk)
-        with pytest.raises(DatasetError, match="No space left"):
+@pytest.mark.parametrize("room", [30_000, 300_000, -1])
+def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_path, room):
+    """Files may not grow past `room` bytes; -1 is one byte too few for the first shard."""
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room % stored.manifest.shards[0].bytes, limits[1]))
+    try:
+        with pytest.raises(DatasetError, match="cannot be written: File too large"):
             generate(stored.recipe, tmp_path)
-    assert sorted(contents(tmp_path)) == ["manifest.json", "shard-00000.h5"]
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert sorted(contents(tmp_path)) == ["manifest.json"]
     with pytest.raises(DatasetError, match="unfinished"):
         open_dataset(tmp_path)
     assert_same(everything(generate(stored.recipe, tmp_path)), everything(stored))
