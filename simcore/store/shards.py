@@ -1,13 +1,10 @@
 """Writing one shard."""
 
 import hashlib
-import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
@@ -15,6 +12,7 @@ from isal import isal_zlib
 
 from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, Layout
 from simcore.store.manifest import PARTIAL, Shard, commit
+from simcore.store.sink import Sink
 
 
 def compress(counts: np.ndarray) -> bytes:
@@ -28,40 +26,10 @@ def compress(counts: np.ndarray) -> bytes:
     return isal_zlib.compress(planes.data, 1)
 
 
-class _Sink(io.FileIO):
-    """A file that keeps a failure to itself until `check`. HDF5 crashes when it closes a file that it cannot write."""
-
-    _failure: BaseException | None = None
-
-    def _attempt(self, action: Callable[[], object]) -> None:
-        try:
-            if self._failure is None:
-                action()
-        except BaseException as failure:  # Ctrl-C too
-            self._failure = failure
-
-    def _write_all(self, data: memoryview) -> None:
-        while data:
-            data = data[super().write(data) :]
-
-    def write(self, data: Any, /) -> int:
-        view = memoryview(data).cast("B")
-        self._attempt(partial(self._write_all, view))
-        return len(view)
-
-    def truncate(self, size: int | None = None, /) -> int:
-        self._attempt(partial(super().truncate, size))
-        return size or 0
-
-    def check(self) -> None:
-        if self._failure is not None:
-            raise self._failure
-
-
 class ShardWriter:
     """An open shard, with all of its arrays made."""
 
-    def __init__(self, file: h5py.File, sink: _Sink, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
+    def __init__(self, file: h5py.File, sink: Sink, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
         self._file, self._sink = file, sink
         self._file.attrs["format_version"] = FORMAT_VERSION
         self._arrays: dict[str, h5py.Dataset] = {}
@@ -109,7 +77,7 @@ def shard_writer(
     """
     path = folder / (shard.file + PARTIAL)
     try:
-        with _Sink(path, "w+") as sink:
+        with Sink(path) as sink:
             with h5py.File(sink, "w") as file:
                 writer = ShardWriter(file, sink, shard, layout, imaged)
                 writer.write(0, shared)
