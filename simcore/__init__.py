@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from simcore.engine.rendering import render as render
     from simcore.engine.simulation import simulate as simulate
     from simcore.errors import DatasetError as DatasetError
+    from simcore.errors import DatasetWarning as DatasetWarning
     from simcore.errors import RecipeError as RecipeError
     from simcore.errors import SaturationWarning as SaturationWarning
     from simcore.errors import SimcoreError as SimcoreError
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Dataset": "store.reader",
     "DatasetError": "errors",
+    "DatasetWarning": "errors",
     "Recipe": "recipe.schema",
     "RecipeError": "errors",
     "SaturationWarning": "errors",

@@ -16,7 +16,11 @@ class DatasetError(SimcoreError):
     """A folder that cannot be read or written as a dataset."""
 
 
-class SaturationWarning(UserWarning):
+class DatasetWarning(UserWarning):
+    """A dataset was written as its recipe asks, but may not be what the user wants."""
+
+
+class SaturationWarning(DatasetWarning):
     """Some measurements touch a pixel at full scale."""
 
 

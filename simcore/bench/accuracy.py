@@ -21,12 +21,13 @@ def check_episode(recipe: Recipe, episode: int, objects: Collection[str] = ()) -
     The step that is divided is the kernels' shortest interval between two samples of the heat load.
     """
     arrays, errors = episode_of(simulate(recipe, [episode]), 0), {}
+    curves = simulator_for(recipe).curves
     for place, entry in enumerate(arrays["truth/entry"]):
         name = list(recipe.objects)[entry]
         if name in objects or not objects:
-            schedule = simulator_for(recipe).curves.schedules[name]
+            schedule, refinement = curves.schedules[name], curves.refinements[name]
             step = min(pace.step / (pace.blocks * SAMPLES_PER_BLOCK) for pace in (schedule.coarse, schedule.fine))
-            reference = light_curve(recipe, arrays, place, 4 * recipe.model.facets, step / 10)
+            reference = light_curve(recipe, arrays, place, 4 * recipe.model.facets, step / 10, refinement)
             errors[name] = compare(arrays["truth/intensity"][place], arrays["truth/temperature"][place], reference)
     return errors
 

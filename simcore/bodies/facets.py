@@ -40,18 +40,18 @@ class Facets(NamedTuple):
     contact: Float[Array, "4 facet object"]  # shared edge / distance between centres
 
 
-def grid(facets: int) -> tuple[int, int]:
-    """Rings and segments that make at least `facets` facets.
+def grid(facets: int, refinement: int = 1) -> tuple[int, int]:
+    """Rings and segments that make at least `facets` facets, with `refinement` times the usual segments.
 
     With an odd number of segments no two sides turn out of view together, which quarters the error in outline.
     """
     rings = math.ceil(math.sqrt(facets / 2))
-    return rings, math.ceil(facets / rings) | 1
+    return rings, refinement * math.ceil(facets / rings) | 1
 
 
-def build_facets(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Facets:
+def build_facets(kind: str, size: Mapping[str, np.ndarray], facets: int, refinement: int = 1) -> Facets:
     """The facets of one object for each element of the sizes, in float32."""
-    ring_count, segments = grid(facets)
+    ring_count, segments = grid(facets, refinement)
     runs = profile(kind, size, ring_count)
     rings = Rings(*(np.concatenate(parts) for parts in zip(*runs, strict=True)))
     topology, slope, azimuth = _layout(kind, tuple(size), ring_count, segments)

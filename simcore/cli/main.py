@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from simcore.errors import SaturationWarning, SimcoreError, suggest
+from simcore.errors import DatasetWarning, SimcoreError, suggest
 
 app = typer.Typer(
     help="Simulate infrared images and light curves of objects in space.",
@@ -38,14 +38,14 @@ def generate(
     from simcore.recipe.merging import parse_assignment
 
     started = time.perf_counter()
-    loaded = load_recipe(recipe, dict(map(parse_assignment, settings or [])))
+    loaded = load_recipe(recipe, [parse_assignment(setting) for setting in settings or []])
     _use_compilation_cache()
     from simcore.cli.progress import progress_display
     from simcore.cli.summary import describe, headline
     from simcore.engine.generation import generate as write_dataset
 
     with warnings.catch_warnings(record=True) as caught, progress_display() as progress:
-        warnings.simplefilter("always", SaturationWarning)
+        warnings.simplefilter("always", DatasetWarning)
         dataset = write_dataset(loaded, output, progress)
     for warning in caught:
         print(f"Warning: {warning.message}", file=sys.stderr)

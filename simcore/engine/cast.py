@@ -139,7 +139,7 @@ class Cast:
 
 def _material_choice(recipe: Recipe, name: str) -> Distribution:
     """Of indices into the recipe's materials."""
-    indices = tuple(float(list(recipe.materials).index(material)) for material in recipe.objects[name].material)
+    indices = tuple(map(float, recipe.material_indices(name)))
     return Distribution("choice" if len(indices) > 1 else "constant", indices)
 
 

@@ -12,7 +12,7 @@ from simcore.engine.cast import Cast
 from simcore.engine.device import Kernel, to_host
 from simcore.engine.materials import tabulate_materials
 from simcore.engine.placement import Placement
-from simcore.engine.schedules import schedule_for
+from simcore.engine.schedules import refinement_for, schedule_for
 from simcore.engine.tiles import take, tiles_of
 from simcore.physics.attitude import Motion, precession
 from simcore.physics.earthshine import earthshine_table
@@ -30,7 +30,8 @@ LIGHT_CURVES = Kernel(light_curves)
 class CurveMaker:
     def __init__(self, recipe: Recipe, times: np.ndarray) -> None:
         self._recipe, self._times, self._materials = recipe, times, tabulate_materials(recipe)
-        self.schedules = {name: schedule_for(recipe, self._materials, name) for name in recipe.objects}
+        self.refinements = {name: refinement_for(recipe, self._materials, name) for name in recipe.objects}
+        self.schedules = {name: schedule_for(recipe, self._materials, name, n) for name, n in self.refinements.items()}
         # One round length for all, so that objects, and recipes that differ a little, share their kernels.
         self.steps = 32 * math.ceil((max(schedule.steps for schedule in self.schedules.values()) + 2) / 32)
         self._steps = {name: schedule.table(self.steps) for name, schedule in self.schedules.items()}
@@ -53,7 +54,7 @@ class CurveMaker:
     ) -> dict[str, Array]:
         item, steps = self._recipe.objects[name], self._steps[name]
         size = {key: values[f"shape.{key}"] for key, _, _ in item.shape.numbers()}
-        facets = build_facets(item.shape.kind, size, self._recipe.model.facets)
+        facets = build_facets(item.shape.kind, size, self._recipe.model.facets, self.refinements[name])
         material = take(self._materials, values["material"].astype(int))
         capacity = material.heat_capacity * values["wall"]
         absorption = Response(*(material.absorption / capacity).astype(np.float32)[:, None])

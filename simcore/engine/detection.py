@@ -62,13 +62,13 @@ class Instrument:
 
         every = np.arange(len(exposures.frame))
         if size := self._optics.chip_size:
-            counts, measured = self._image(exposures, every)
-            out["chips"][...] = by_episode(counts[..., self._optics.middle(size), self._optics.middle(size)])
+            counts, measured = self._image(exposures, every, size)
+            out["chips"][...] = by_episode(counts)
             out["chip_origin"][...] = nearest_pixel(out["truth/pixel"])[0] - size // 2
         elif has_normal_noise(self._detector):
             measured = self._measure_without_pixels(exposures, np.repeat(clearance, views * length))
         else:
-            measured = self._image(exposures, every, keep_counts=False)[1]
+            measured = self._image(exposures, every, 0)[1]
 
         per_electron = (1 / self._response).astype(np.float32)[:, None]
         np.multiply(by_episode(measured.electrons), per_electron, out=out["measured/irradiance"])
@@ -83,15 +83,15 @@ class Instrument:
         measured = _joined(list(tiles), len(clearance))
         exceptions = np.flatnonzero(measured.saturated.any(axis=(0, 1)) | (clearance < 2 * self._optics.reach + 2))
         if len(exceptions):
-            for whole, part in zip(measured, self._image(exposures, exceptions, keep_counts=False)[1], strict=True):
+            for whole, part in zip(measured, self._image(exposures, exceptions, 0)[1], strict=True):
                 whole[..., exceptions] = part
         return measured
 
-    def _image(self, exposures: Exposures, index: np.ndarray, keep_counts: bool = True) -> tuple[Any, Measurement]:
-        """Patches as [object, band, exposure, row, col], and their photometry."""
-        counts, measured = [], []
+    def _image(self, exposures: Exposures, index: np.ndarray, size: int) -> tuple[Any, Measurement]:
+        """The middle `size` pixels of the patches, as [object, band, exposure, row, col], and their photometry."""
+        counts, measured, middle = [], [], self._optics.middle(size)
         for patches, measurement in self._run(IMAGE_AND_MEASURE, exposures, index, self._tiles.patches):
-            counts.append(patches if keep_counts else patches[:, :, :0].copy())
+            counts.append(patches[..., middle, middle].copy())
             measured.append(measurement)
         return np.concatenate(counts, axis=2)[:, :, : len(index)], _joined(measured, len(index))
 
@@ -105,7 +105,7 @@ class Instrument:
         """For each tile of the listed images, its place in the list and a call that makes it as [image, row, col]."""
         for run, _ in tiles_of(len(exposure), self._tiles.patches * self._tiles.images):
             needed, position = np.unique(exposure[run], return_inverse=True)
-            counts = self._image(exposures, needed)[0][:, band[run], position].swapaxes(0, 1)
+            counts = self._image(exposures, needed, self._optics.patch_size)[0][:, band[run], position].swapaxes(0, 1)
             for part, padded in tiles_of(len(position), self._tiles.images):
                 index, bands = exposure[run][padded], band[run][padded]
                 address = exposures.key[:, bands, index], exposures.frame[index]

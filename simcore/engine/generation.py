@@ -7,7 +7,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -16,11 +16,12 @@ import numpy as np
 from simcore.engine.device import device_kind
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_for
 from simcore.engine.threads import in_order, thread_count
-from simcore.errors import DatasetError, RecipeError, SaturationWarning
+from simcore.errors import DatasetError, DatasetWarning, RecipeError, SaturationWarning
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import Recipe
 from simcore.sensor.imaging import Exposures
 from simcore.store.folder import check_folder, claim
+from simcore.store.layout import Layout
 from simcore.store.manifest import Manifest, Shard, write_manifest
 from simcore.store.reader import Dataset, open_dataset
 from simcore.store.selection import select
@@ -45,7 +46,7 @@ def generate(recipe: RecipeSource, folder: str | Path, progress: Progress | None
     try:
         check_folder(folder, planned)
         with ThreadPoolExecutor(thread_count()) as pool:
-            _check_flights(pool, simulator, recipe.episodes, progress)
+            unseen = _check_flights(pool, simulator, recipe.episodes, progress)
             with claim(folder, planned) as manifest:
                 if missing := [shard for shard in manifest.shards if shard.sha256 is None]:
                     write_manifest(folder, manifest)
@@ -59,27 +60,46 @@ def generate(recipe: RecipeSource, folder: str | Path, progress: Progress | None
         ) from error
 
     dataset = open_dataset(folder)
-    if dataset.saturated:
-        warnings.warn(
-            f"{dataset.saturated:,} measurements are saturated, so they read too low; measured/saturated flags them. "
-            "Shorten the band's exposure, or raise sensor.gain.",
-            SaturationWarning,
-            stacklevel=2,
-        )
+    for warning in _doubts(recipe, dataset.saturated, unseen):
+        warnings.warn(warning, stacklevel=2)
     return dataset
 
 
-def _plan(recipe: Recipe, simulator: Simulator) -> Manifest:
-    layout, size = simulator.layout, recipe.output.shard_episodes
+def _doubts(recipe: Recipe, saturated: int, unseen: int) -> Iterator[DatasetWarning]:
+    if saturated:
+        yield SaturationWarning(
+            f"{saturated:,} measurements are saturated, so they read too low; measured/saturated flags them. "
+            "Shorten the band's exposure, or raise sensor.gain."
+        )
+    sensor = recipe.sensor
+    if sensor.offset * sensor.gain + sensor.background < 3 * sensor.read_noise:
+        yield DatasetWarning("Read noise is cut off at 0 counts, so faint objects read too high. Raise sensor.offset.")
+    if unseen:
+        yield DatasetWarning(
+            f"{unseen:,} of {recipe.episodes * recipe.places:,} objects are off the frame or behind the Earth for the "
+            "whole window, in at least one view; truth/visible shows which. Check the observers and sensor.pixels."
+        )
+
+
+def _shards(recipe: Recipe, layout: Layout) -> list[Shard]:
+    """More episodes only lengthen the last shard and add new ones."""
+    count, size, imaged = recipe.episodes, recipe.output.shard_episodes, recipe.output.full_frames
     if size == "auto":
-        episode_bytes = layout.episode_bytes() + layout.nbytes("frames", recipe.output.full_frames == "all")
-        size = max(1, _SHARD_BYTES // episode_bytes)
-    firsts = range(0, recipe.episodes, size)
-    if len(firsts) > MAX_SHARDS:
+        imaged = count if imaged == "all" else min(imaged, count)
+        sizes = [max(1, _SHARD_BYTES // (layout.episode_bytes() + layout.nbytes("frames", n))) for n in (1, 0)]
+        runs = [range(0, imaged, sizes[0]), range(imaged, count, sizes[1])]
+    else:
+        runs = [range(0, count, size)]
+    if (total := sum(map(len, runs))) > MAX_SHARDS:
         raise RecipeError(
-            f"episodes = {recipe.episodes} makes {len(firsts):,} shards. The limit is {MAX_SHARDS:,}. "
+            f"episodes = {count} makes {total:,} shards. The limit is {MAX_SHARDS:,}. "
             "Lower episodes, or raise output.shard_episodes."
         )
+    ends = pairwise([*chain(*runs), count])
+    return [Shard(f"shard-{number:05}.h5", first, stop - first) for number, (first, stop) in enumerate(ends)]
+
+
+def _plan(recipe: Recipe, simulator: Simulator) -> Manifest:
     return Manifest(
         complete=False,
         simulation_version=SIMULATION_VERSION,
@@ -88,20 +108,22 @@ def _plan(recipe: Recipe, simulator: Simulator) -> Manifest:
         libraries={name: version(name) for name in _LIBRARIES},
         classes=recipe.classes,
         recipe=recipe.resolved(),
-        layout=layout,
-        shards=[Shard(f"shard-{n:05}.h5", first, min(size, recipe.episodes - first)) for n, first in enumerate(firsts)],
+        layout=simulator.layout,
+        shards=_shards(recipe, simulator.layout),
     )
 
 
-def _check_flights(pool: Executor, simulator: Simulator, episodes: int, progress: Progress) -> None:
-    """Place every episode once, so that one which cannot be drawn is refused before any file is written."""
+def _check_flights(pool: Executor, simulator: Simulator, episodes: int, progress: Progress) -> int:
+    """Place every episode once, so that one which cannot be drawn is refused before any file is written.
 
-    def check(batch: slice) -> int:
-        simulator.check(np.arange(batch.start, batch.stop))
-        return batch.stop
-
-    for done in in_order(pool, check, simulator.batches(episodes), 2 * thread_count()):
-        progress("flights", done, episodes)
+    Returns how many objects some view never sees.
+    """
+    batches, unseen = simulator.batches(episodes), 0
+    numbers = (np.arange(batch.start, batch.stop) for batch in batches)
+    for batch, count in zip(batches, in_order(pool, simulator.count_unseen, numbers, 2 * thread_count()), strict=True):
+        unseen += count
+        progress("flights", batch.stop, episodes)
+    return unseen
 
 
 class _Batch(NamedTuple):
@@ -118,7 +140,7 @@ class _Job:
         self, pool: Executor, simulator: Simulator, folder: Path, manifest: Manifest, progress: Progress
     ) -> None:
         self._pool, self._simulator, self._folder, self._progress = pool, simulator, folder, progress
-        self._imaged = manifest.imaged_episodes
+        self._manifest, self._imaged = manifest, manifest.imaged_episodes
         self._images = select(simulator.layout, None, None, None).images
         self._done = {"episodes": 0, "frames": 0}
         self._total: dict[str, int] = {}
@@ -154,7 +176,7 @@ class _Job:
 
     def _write_shard(self, shard: Shard, pieces: Iterator[tuple[_Batch, slice]]) -> None:
         imaged = range(shard.first_episode, min(shard.numbers.stop, self._imaged))
-        with shard_writer(self._folder, shard, self._simulator.layout, self._simulator.shared, imaged) as writer:
+        with shard_writer(self._folder, shard, self._manifest, self._simulator.shared, imaged) as writer:
             written = 0
             while written < shard.episodes:
                 batch, part = next(pieces)

@@ -22,7 +22,7 @@ class Stage:
         if not FIRST_DATE <= scene.start <= LAST_DATE - timedelta(seconds=window.end):
             raise RecipeError(
                 f"{self._key}.start = {scene.start.isoformat()} puts the flight outside the ephemeris, "
-                f"which spans {FIRST_DATE.date()} to {LAST_DATE.date()}."
+                f"which spans {FIRST_DATE.date()} to {(LAST_DATE - timedelta(days=1)).date()}."
             )
         self.epoch = Epoch(scene.start)
         self.sun = self.epoch.sun(knot_times(window.end))

@@ -50,7 +50,8 @@ class Simulator:
             )
         times = recipe.window.start + np.arange(recipe.window.frames) / recipe.window.frame_rate
         self.curves = CurveMaker(recipe, times)
-        self.tiles = choose_tiles(recipe, self.curves.steps)
+        facets = recipe.model.facets * max(self.curves.refinements.values())
+        self.tiles = choose_tiles(recipe, facets, self.curves.steps)
         self.placer = Placer(recipe, times, self.tiles.episodes)
         self.instrument = Instrument(recipe, self.tiles)
         self.shared = {"time": times, "sensor/calibration": self.instrument.calibration}
@@ -63,9 +64,10 @@ class Simulator:
         size = max(1, min(size, fitting // filling * filling or fitting))
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
-    def check(self, episodes: np.ndarray) -> None:
-        """Raise whatever `run` would about these episodes' flights, at a fraction of its cost."""
-        self.placer.place(Cast(self.recipe, episodes))
+    def count_unseen(self, episodes: np.ndarray) -> int:
+        """The objects that some view never sees. It raises whatever `run` would, at a fraction of the cost."""
+        visible = self.placer.place(Cast(self.recipe, episodes)).sightings.visible
+        return int(np.sum(~np.any(visible, axis=3).all(axis=2)))
 
     def run(self, episodes: np.ndarray, out: dict[str, np.ndarray]) -> Exposures:
         """Fill the arrays of `layout.allocate`. Returns what `frame_jobs` needs."""

@@ -20,7 +20,7 @@ class Tiles(NamedTuple):
     images: int
 
 
-def choose_tiles(recipe: Recipe, steps: int) -> Tiles:
+def choose_tiles(recipe: Recipe, facets: int, steps: int) -> Tiles:
     """A CPU's tiles fit its cache. A GPU's are larger, to fill it."""
     scale = 1 if jax.default_backend() == "cpu" else 16
     sensor, frames, places = recipe.sensor, recipe.window.frames, recipe.places
@@ -31,7 +31,7 @@ def choose_tiles(recipe: Recipe, steps: int) -> Tiles:
         """The power of two that fits `budget` array elements."""
         return min(most * scale, 2 ** (max(int(budget * scale / cost), 1).bit_length() - 1))
 
-    per_object = 32 * recipe.model.facets + 100 * steps + frames * (100 + (12 + 2 * recipe.views) * len(sensor.bands))
+    per_object = 32 * facets + 100 * steps + frames * (100 + (12 + 2 * recipe.views) * len(sensor.bands))
     return Tiles(
         objects=fitting(2**24, per_object, 64),
         episodes=fitting(2**16, max(frames * places * recipe.views, recipe.window.end), 16),

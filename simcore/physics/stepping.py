@@ -33,7 +33,7 @@ class Extremes(NamedTuple):
     slowest_rate: float  # of the two, and of their sum
     sin_half_angle: float
     conduction_rate: float  # the greatest ΣK / mc of a facet, 1/s
-    facets: int
+    facets: int  # of an even mesh that is as fine as this one at its finest
 
 
 class Pace(NamedTuple):

@@ -19,6 +19,6 @@ def find_recipe(name: str | Path, folder: Path = Path()) -> Path:
         return built_in[name]
     path = folder / Path(name).expanduser()
     if not path.is_file():
-        known = [*built_in, *(str(Path(name).with_name(near.name)) for near in path.parent.glob("*.toml"))]
+        known = [*built_in, *(str(Path(name).parent / near.name) for near in path.parent.glob("*.toml"))]
         raise RecipeError(f"{path} is neither a built-in recipe nor a file. {suggest(str(name), known)}")
     return path

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator, model_validator
@@ -92,7 +92,7 @@ def _read_instant(raw: Any) -> datetime:
         raise ValueError("is not a date and time. Write one such as 2021-03-21T04:00:00Z.") from None
     if instant.tzinfo is None:
         raise ValueError("has no time zone. Write a time in UTC with Z, such as 2021-03-21T04:00:00Z, or an offset.")
-    return instant.astimezone(UTC)
+    return instant.astimezone(UTC) if MINYEAR < instant.year < MAXYEAR else instant  # those two can overflow
 
 
 def _read_names(raw: Any) -> tuple[str, ...]:

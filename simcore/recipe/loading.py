@@ -1,7 +1,7 @@
 """From a name, a file or a table to a validated Recipe."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,11 +17,11 @@ RecipeSource: TypeAlias = Recipe | str | Path | Mapping[str, Any]
 MAX_FILE_BYTES = 10_000_000
 
 
-def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
+def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None) -> Recipe:
     """Read and check a recipe.
 
     `source` is a built-in name, a TOML file, a dict with a file's keys, or a Recipe.
-    `overrides` maps dotted keys to values, as `--set` does.
+    `overrides` maps dotted keys to values, as `--set` does, or lists such pairs.
     """
     if isinstance(source, Recipe) and not overrides:
         return source
@@ -32,7 +32,7 @@ def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | None = None
     else:
         label, raw = str(source), _read(find_recipe(source), ())
     try:
-        raw = merge(raw, nest(overrides or {}))
+        raw = merge(raw, nest(overrides.items() if isinstance(overrides, Mapping) else overrides or ()))
         return Recipe.model_validate(raw)
     except RecipeError as error:
         raise RecipeError(f"{label}: {error}") from None

@@ -2,13 +2,13 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simcore.errors import RecipeError, suggest
 from simcore.recipe.distributions import is_distribution
 
-_COLLECTIONS = {("objects",), ("scenes",), ("materials",), ("sensor", "bands")}
+COLLECTIONS = {("objects",), ("scenes",), ("materials",), ("sensor", "bands")}
 _OPTIONAL = {("release",), ("objects_per_episode",)}
 
 
@@ -18,13 +18,13 @@ def merge(base: Any, change: Any, key: tuple[str, ...] = ()) -> Any:
         return change
     if isinstance(base, list) and all(str(index).isdecimal() for index in change):
         return _merge_items(base, change, key)
-    if key not in _COLLECTIONS and _replaces(base, change):
+    if key not in COLLECTIONS and _replaces(base, change):
         base = None
     merged = dict(base) if isinstance(base, dict) else {}
     for name, value in change.items():
-        if value is False and key in _COLLECTIONS and name not in merged:
+        if value is False and key in COLLECTIONS and name not in merged:
             raise RecipeError(f"{'.'.join((*key, name))} = false has nothing to remove. {suggest(name, merged)}")
-        if value is False and (key in _COLLECTIONS or (*key, name) in _OPTIONAL):
+        if value is False and (key in COLLECTIONS or (*key, name) in _OPTIONAL):
             merged.pop(name, None)
         else:
             merged[name] = merge(merged.get(name), value, (*key, name))
@@ -48,20 +48,24 @@ def _merge_items(base: list[Any], change: dict[str, Any], key: tuple[str, ...]) 
     return merged
 
 
-def nest(overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted keys as nested tables."""
+def nest(overrides: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Dotted keys as nested tables. Where two set the same key, the later one holds."""
     tree: dict[str, Any] = {}
-    for dotted, value in overrides.items():
-        *parents, last = _split(dotted)
-        table = tree
-        for name in parents:
-            if isinstance(table.get(name), list):
-                raise RecipeError(f"{dotted} is set along with the whole list {name}. Set only the list.")
-            if not isinstance(table.get(name), dict):
-                table[name] = {}
-            table = table[name]
-        table[last] = plain(value)
+    for dotted, value in overrides:
+        change = plain(value)
+        for name in reversed(_split(dotted)):
+            change = {name: change}
+        tree = _overlay(tree, change, dotted)
     return tree
+
+
+def _overlay(earlier: Any, later: Any, dotted: str) -> Any:
+    """Like `merge`, but `false` stays, for the recipe that the overrides will change."""
+    if isinstance(earlier, list) and isinstance(later, dict):
+        return merge(earlier, later, (dotted,))
+    if not (isinstance(earlier, dict) and isinstance(later, dict)) or is_distribution(earlier):
+        return later
+    return earlier | {name: _overlay(earlier.get(name), value, dotted) for name, value in later.items()}
 
 
 def plain(value: Any) -> Any:

@@ -1,11 +1,15 @@
 """pydantic's findings as messages that say where, why and what to do."""
 
 import json
+import operator
+from difflib import get_close_matches
+from functools import reduce
 from typing import Any
 
 from pydantic import ValidationError
 
 from simcore.errors import suggest
+from simcore.recipe.merging import COLLECTIONS
 
 _MOST = 8
 _CAUSES = {
@@ -23,8 +27,21 @@ def explain(error: ValidationError, raw: dict[str, Any]) -> list[str]:
     findings = error.errors(include_url=False)
     # A list whose only item is wrong is also reported as empty.
     findings = [finding for finding in findings if finding["type"] != "too_short" or not finding["input"]]
-    lines = [_line(finding, _key(finding["loc"], raw)) for finding in findings[:_MOST]]
-    return lines + [f"and {len(findings) - _MOST} more."] * (len(findings) > _MOST)
+    lines = list(dict.fromkeys(_misspelt_name(item, raw) or _line(item, _key(item["loc"], raw)) for item in findings))
+    return lines[:_MOST] + [f"and {len(lines) - _MOST} more."] * (len(lines) > _MOST)
+
+
+def _misspelt_name(finding: Any, raw: dict[str, Any]) -> str:
+    """A change to a misspelt object, band, scene or material makes a new one that has only the changed keys."""
+    location = finding["loc"]
+    if finding["type"] != "missing" or location[:-2] not in COLLECTIONS:
+        return ""
+    entries, name = reduce(operator.getitem, location[:-2], raw), location[-2]
+    fuller = [
+        other for other, entry in entries.items() if isinstance(entry, dict) and len(entry) >= 2 * len(entries[name])
+    ]
+    nearest = get_close_matches(name, fuller, n=1)
+    return f"{'.'.join(location[:-1])} is new, and lacks required keys. Did you mean {nearest[0]}?" if nearest else ""
 
 
 def _key(location: tuple[Any, ...], node: Any) -> list[str]:

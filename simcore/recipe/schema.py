@@ -34,8 +34,8 @@ def _default(raw: Any) -> Any:
 
 class Window(Table):
     start: Annotated[float, Fixed(units.TIME.within(0, 1e5))] = _default("0 s")
-    duration: Annotated[float, Fixed(units.TIME.above(0, 1e5))]
-    frame_rate: Annotated[float, Fixed(units.FREQUENCY.above(0, 1e6))]
+    duration: Annotated[float, Fixed(units.TIME.within(1e-6, 1e5))]
+    frame_rate: Annotated[float, Fixed(units.FREQUENCY.within(1e-5, 1e6))]
 
     @property
     def frames(self) -> int:
@@ -70,7 +70,7 @@ class Release(Table):
 
 class Band(Table):
     range: Annotated[tuple[Wavelength, Wavelength], PAIR]
-    exposure: Annotated[float, Fixed(units.TIME.above(0))]
+    exposure: Annotated[float, Fixed(units.TIME.within(1e-9))]
 
     @field_validator("range")
     @classmethod
@@ -89,7 +89,7 @@ class Sensor(Table):
     aperture: OpticalLength = _default("0.9 m")
     psf_sigma: Annotated[float, Fixed(units.NUMBER.within(0.1, 8))] = 0.5
     track: str = "path"
-    efficiency: Annotated[float, Fixed(units.NUMBER.above(0, 1))] = 0.4
+    efficiency: Annotated[float, Fixed(units.NUMBER.within(1e-6, 1))] = 0.4
     background: Electrons = 10000
     read_noise: Electrons = 100
     gain: Annotated[float, Fixed(units.NUMBER.within(1e-3, 1e12))] = 100
@@ -208,6 +208,10 @@ class Recipe(Table):
     @property
     def views(self) -> int:
         return len(next(iter(self.scenes.values())).observers)
+
+    def material_indices(self, name: str) -> list[int]:
+        """Those of `materials` that an object can draw."""
+        return [list(self.materials).index(material) for material in self.objects[name].material]
 
     def resolved(self) -> dict[str, Any]:
         """The recipe as JSON values in SI units, with every default. `load_recipe` reads it back unchanged."""

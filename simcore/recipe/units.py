@@ -71,6 +71,8 @@ class Dimension:
             raise ValueError(f"is not a finite number. {remedy}")
         if re.match(r"[,.\d]", match[2]) and not match[2].startswith("1/"):
             raise ValueError(f"is ambiguous. Use a decimal point, and no separator for thousands. {remedy}")
+        if re.match(r"[-+–±*]|to\b", match[2]):
+            raise ValueError("is more than one number. For a range write KEY.uniform = [low, high].")
         if self.unit and not match[2]:
             raise ValueError(f"has no unit. {remedy}")
         try:
@@ -96,7 +98,9 @@ def settle(value: float) -> float:
 
 def _to_si(value: float, text: str, target: str) -> float:
     unit = _parse(text)
-    if target == "rad/s" and units.Hz in unit.bases:
+    if unit.scale != 1:
+        raise ValueError("astropy takes a number among the units for a factor")
+    if target == "rad/s" and any(base.name.endswith("Hz") for base in unit.bases):
         unit *= units.cycle
     return float(unit.to(_parse(target), value, equivalencies=units.temperature() if target == "K" else []))
 

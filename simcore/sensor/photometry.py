@@ -55,8 +55,8 @@ def _weights(optics: Optics, pixel: Array) -> _Weights:
 
 
 def _inverse(weight: Array) -> Array:
-    """0 where the pixels say nothing."""
-    return jnp.where(weight > 1e-7, 1 / weight, 0)
+    """Finite. Where the pixels say next to nothing, the fit is all noise, as it should be."""
+    return 1 / jnp.maximum(weight, 1e-12)
 
 
 def _located(optics: Optics, pixel: Array, electrons: Array, moments: Array) -> Array:

@@ -31,6 +31,8 @@ def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
     try:
         earlier = check_folder(folder, planned)
         recorded = {shard.file: shard for shard in earlier.shards} if earlier else {}
+        for name in recorded:
+            (folder / (name + PARTIAL)).unlink(missing_ok=True)
         yield replace(planned, shards=[_kept(folder, shard, recorded.get(shard.file)) for shard in planned.shards])
     finally:
         lock.release()
@@ -53,7 +55,7 @@ def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
     earlier = read_manifest(folder)
     if key := _first_difference(earlier.recipe | {"episodes": 0}, planned.recipe | {"episodes": 0}):
         raise DatasetError(f"{folder} holds another dataset, whose recipe differs in {key}. Choose another folder.")
-    if (count := earlier.recipe["episodes"]) > planned.recipe["episodes"]:
+    if (count := _episodes_held(folder, earlier)) > planned.recipe["episodes"]:
         raise DatasetError(f"{folder} holds {count} episodes. Set episodes to {count} or more, or use another folder.")
     for field in ("simulation_version", "device", "tiles"):
         if (old := getattr(earlier, field)) != (new := getattr(planned, field)):
@@ -62,6 +64,16 @@ def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
                 "so their results could differ. Choose another folder."
             )
     return earlier
+
+
+def _episodes_held(folder: Path, manifest: Manifest) -> int:
+    """An unfinished dataset may be finished with fewer episodes than planned, as long as no whole shard is lost."""
+    if manifest.complete:
+        return manifest.recipe["episodes"]
+    for shard in reversed(manifest.shards):
+        with suppress(OSError, KeyError):  # missing or unreadable
+            return describe_shard(folder, shard).numbers.stop
+    return 0
 
 
 def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -1,8 +1,10 @@
 """manifest.json: what a dataset is, and which shards make it up."""
 
+import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +42,12 @@ class Manifest:
     recipe: dict[str, Any]
     layout: Layout
     shards: list[Shard]
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of the recipe without `episodes`. Each shard carries it."""
+        recipe = {key: value for key, value in self.recipe.items() if key != "episodes"}
+        return hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
 
     @property
     def imaged_episodes(self) -> int:

@@ -116,8 +116,8 @@ class Dataset:
         path = _checked(self.folder, shard)
         try:
             with h5py.File(path) as file:
-                if file["episode"][0] != shard.first_episode:
-                    raise DatasetError(f"{path} holds the wrong episodes. {_REMEDY}")
+                if file["episode"][0] != shard.first_episode or file.attrs["identity"] != self.manifest.identity:
+                    raise DatasetError(f"{path} holds other episodes than the manifest lists. {_REMEDY}")
                 yield file
         except (OSError, KeyError) as error:
             raise DatasetError(f"{path} cannot be read: {error}. {_REMEDY}") from None

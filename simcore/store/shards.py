@@ -11,7 +11,7 @@ import numpy as np
 from isal import isal_zlib
 
 from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, Layout
-from simcore.store.manifest import PARTIAL, Shard, commit
+from simcore.store.manifest import PARTIAL, Manifest, Shard, commit
 from simcore.store.sink import Sink
 
 
@@ -31,7 +31,6 @@ class ShardWriter:
 
     def __init__(self, file: h5py.File, sink: Sink, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
         self._file, self._sink = file, sink
-        self._file.attrs["format_version"] = FORMAT_VERSION
         self._arrays: dict[str, h5py.Dataset] = {}
         for name, spec in layout.arrays.items():
             if name not in FRAME_ARRAYS or imaged:
@@ -69,7 +68,7 @@ class ShardWriter:
 
 @contextmanager
 def shard_writer(
-    folder: Path, shard: Shard, layout: Layout, shared: Mapping[str, np.ndarray], imaged: Sequence[int]
+    folder: Path, shard: Shard, manifest: Manifest, shared: Mapping[str, np.ndarray], imaged: Sequence[int]
 ) -> Iterator[ShardWriter]:
     """Write a shard under a temporary name, which `finish_shard` then changes. After an error nothing is left.
 
@@ -79,7 +78,8 @@ def shard_writer(
     try:
         with Sink(path) as sink:
             with h5py.File(sink, "w") as file:
-                writer = ShardWriter(file, sink, shard, layout, imaged)
+                file.attrs.update(format_version=FORMAT_VERSION, identity=manifest.identity)
+                writer = ShardWriter(file, sink, shard, manifest.layout, imaged)
                 writer.write(0, shared)
                 yield writer
             sink.check()

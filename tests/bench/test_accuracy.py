@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import KNOWN, SIX_SCENES
+from support import KNOWN, SIX_SCENES, only
 
 import simcore
 from simcore.bench.accuracy import HARD_CASES, check_episode, hard_case
@@ -44,6 +44,14 @@ def test_hard_case_matches_the_reference(cases, objects):
     recipe = simcore.load_recipe(SIX_SCENES, overrides)
     sunlit = simcore.simulate(recipe, [0])["truth/sunlit"]
     assert (sunlit.min(), sunlit.max()) == (0 if "eclipse" in cases else 1, 1)
+    assert_within_bounds(check_episode(recipe, 0))
+
+
+def test_crescent_in_a_visible_band_matches_the_reference():
+    path = {"kind": "elements", "semi_major_axis": "42164 km", "inclination": "23 deg", "raan": "0 deg"}
+    overrides = only(THINNEST) | {"scenes.scene_1.path": path | {"true_anomaly": "0 deg"}, "window.start": "0 s"}
+    overrides |= {"scenes.scene_1.observers.0": path | {"true_anomaly": "275 deg"}, "window.duration": "5 s"}
+    recipe = simcore.load_recipe(SIX_SCENES, overrides | {"sensor.bands.lwir.range": ["0.4 um", "0.7 um"]})
     assert_within_bounds(check_episode(recipe, 0))
 
 

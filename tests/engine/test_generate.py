@@ -8,7 +8,7 @@ from filelock import FileLock
 from support import assert_same, tiny
 
 import simcore
-from simcore import DatasetError, SaturationWarning, generate, open_dataset
+from simcore import DatasetError, DatasetWarning, SaturationWarning, generate, open_dataset
 
 
 def everything(dataset):
@@ -42,7 +42,7 @@ def test_shard_size_changes_no_bit(tmp_path):
     whole, parts = (
         generate(tiny({"episodes": 150, "output.shard_episodes": size}), tmp_path / str(size)) for size in ("auto", 47)
     )
-    assert (len(whole.manifest.shards), len(parts.manifest.shards)) == (1, 4)
+    assert (len(whole.manifest.shards), len(parts.manifest.shards)) == (2, 4)
     assert_same(everything(whole), everything(parts))
 
 
@@ -116,6 +116,45 @@ def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_p
     with pytest.raises(DatasetError, match="unfinished"):
         open_dataset(tmp_path)
     assert_same(everything(generate(stored.recipe, tmp_path)), everything(stored))
+
+
+def test_interrupted_extension_can_be_called_off(stored, copy):
+    def interrupt(what, done, total):
+        if what == "episodes":
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        generate(simcore.load_recipe(stored.recipe, {"episodes": 70}), copy, interrupt)
+    with pytest.raises(DatasetError, match="holds 7 episodes"):
+        generate(simcore.load_recipe(stored.recipe, {"episodes": 6}), copy)
+    generate(stored.recipe, copy)
+    assert contents(copy) == contents(stored.folder)
+
+
+@pytest.mark.parametrize(
+    ("overrides", "words"),
+    [
+        ({"scenes.scene_2.observers.0.true_anomaly": "217 deg"}, "2 of 14 objects"),
+        ({"sensor.offset": 0, "sensor.background": 3}, "cut off at 0 counts"),
+    ],
+)
+def test_doubtful_dataset_gets_a_warning(tmp_path, overrides, words):
+    with pytest.warns(DatasetWarning, match=words):
+        generate(tiny(overrides), tmp_path)
+
+
+def test_episodes_with_whole_frames_get_smaller_shards(tmp_path, monkeypatch):
+    monkeypatch.setattr("simcore.engine.generation._SHARD_BYTES", 3_000_000)
+    dataset = generate(tiny({"output.full_frames": 5, "episodes": 30}), tmp_path)
+    assert [shard.episodes for shard in dataset.manifest.shards] == [2, 2, 1, 25]
+
+
+def test_shard_of_another_dataset_is_not_read(tmp_path):
+    plain = {"output.chip_size": 0, "output.full_frames": 0}
+    mine, other = (generate(tiny(plain | {"seed": seed}), tmp_path / str(seed)) for seed in (0, 1))
+    shutil.copy(other.folder / "shard-00000.h5", mine.folder)
+    with pytest.raises(DatasetError, match="other episodes"):
+        mine[0]
 
 
 def test_any_name_can_be_stored(tmp_path):

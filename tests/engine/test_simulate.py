@@ -124,7 +124,7 @@ def test_one_object_in_one_view_and_three_bands():
     scenes = {
         name: scene | {"observers": scene["observers"][:1]} for name, scene in SIX_SCENES.resolved()["scenes"].items()
     }
-    overrides = {"scenes": scenes, "sensor.bands.mwir": {"range": ["3 um", "5 um"], "exposure": "5 ms"}}
+    overrides = {"scenes": scenes, "sensor.bands.vlwir": {"range": ["12 um", "14 um"], "exposure": "5 ms"}}
     both, alone = (
         simulate(tiny({"release.min_separation": 0})),
         simulate(tiny(overrides | {"objects.master_cabin": False})),
@@ -154,7 +154,7 @@ def test_impossible_episodes_are_refused(episodes):
 @pytest.mark.parametrize(
     ("overrides", "words"),
     [
-        ({"scenes.scene_2.start": "2060-01-01T00:00:00Z"}, "scenes.scene_2.start.*1899-07-30 to 2053-10-08"),
+        ({"scenes.scene_2.start": "2060-01-01T00:00:00Z"}, "scenes.scene_2.start.*1899-07-30 to 2053-10-07"),
         ({"scenes.scene_2.observers.1.semi_major_axis": "800 km"}, "scenes.scene_2.observers.1 runs.*below"),
         ({"scenes.scene_4.path.duration": "100 s"}, "scenes.scene_4.path has no coasting arc"),
         ({"scenes.scene_4.path.duration": "850 s"}, "scenes.scene_4.path runs.*below"),

@@ -42,7 +42,7 @@ def test_defaults_are_the_values_of_six_scenes():
         (f"{CONE}.initial_temperature", "300 K", ["26.85 deg_C", "26.85 °C", "26.85°C", "26.85 degC"]),
         (f"{CONE}.initial_temperature", "263.15 K", ["-10 deg_C", "\N{MINUS SIGN}10 °C"]),
         (f"{CONE}.initial_temperature.normal", ["300 K", "5 K"], [["26.85 deg_C", "5 deg_C"]]),
-        (f"{CONE}.motion.spin_rate", "360 deg/s", ["60 rpm", "60 RPM", "1 turn/s", "1 Hz", "360 °/s"]),
+        (f"{CONE}.motion.spin_rate", "360 deg/s", ["60 rpm", "60 RPM", "1 turn/s", "1 Hz", "1000 mHz", "360 °/s"]),
         ("materials.aluminium.specific_heat", "880 J/(kg K)", ["0.88 kJ/kg/K", "880 J/(kg·K)", "880 J kg-1 K-1"]),
         ("environment.solar_constant", "1361 W/m2", ["1361 W/m²", "1.361 kW/m^2", "1_361 W/m**2"]),
         ("scenes.scene_1.start", "2021-03-21T04:00:00Z", ["2021-03-21T12:00:00+08:00", "2021-03-20 23:00:00-05:00"]),
@@ -68,6 +68,11 @@ def test_other_spellings_give_the_same_recipe(key, plain, spellings):
         (f"{CONE}.wall", "2 furlongz", "not one for a length"),
         (f"{CONE}.wall", "1,5 mm", "decimal point"),
         (f"{CONE}.wall", "1 500 mm", "ambiguous"),
+        (f"{CONE}.motion.spin_rate", "54-126 deg/s", "KEY.uniform"),
+        (f"{CONE}.motion.spin_rate", "54 to 126 deg/s", "KEY.uniform"),
+        (f"{CONE}.initial_temperature", "20+1 K", "more than one number"),
+        (f"{CONE}.wall", "2 (3 mm)", "not one for a length"),
+        ("sensor.bands.lwir.exposure", "1e-60 s", "at least 1e-09 s"),
         (f"{CONE}.wall", "nan mm", "not a finite number"),
         (f"{CONE}.wall", ["1 mm", "2 mm"], "uniform"),
         (f"{CONE}.wall", {"uniform": ["2 mm", "1 mm"]}, "backwards"),
@@ -107,6 +112,32 @@ def test_mistake_is_refused_with_its_key_and_cause(key, value, words):
     assert str(caught.value).startswith("six-scenes: ")
     assert key in str(caught.value)
     assert words in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "nearest"),
+    [
+        ("objects.real_targte.wall", "1 mm", "real_target"),
+        ("sensor.bands.lwri.exposure", "1 ms", "lwir"),
+        ("materials.aluminum.emissivity", 0.1, "aluminium"),
+    ],
+)
+def test_change_to_a_misspelt_name_offers_the_nearest(key, value, nearest):
+    with pytest.raises(RecipeError, match=rf"\Asix-scenes: {key.rpartition('.')[0]} is new.*mean {nearest}\?\Z"):
+        load_recipe("six-scenes", {key: value})
+
+
+@pytest.mark.parametrize("name", ["", ".", "/", "no/such.toml"])
+def test_what_is_not_a_file_is_refused(name):
+    with pytest.raises(RecipeError, match="neither a built-in recipe nor a file"):
+        load_recipe(name)
+
+
+def test_overrides_of_one_table_all_hold():
+    pairs = [("window.frame_rate", "1 Hz"), ("window", {"duration": "2 s"}), ("window", {"start": "90 s"})]
+    pairs += [("sensor.pixels", [8, 8]), ("sensor.pixels.1", 9), ("seed", 1), ("seed", 2)]
+    recipe = load_recipe("six-scenes", pairs)
+    assert (recipe.window.frames, recipe.window.start, recipe.sensor.pixels, recipe.seed) == (2, 90, (8, 9), 2)
 
 
 def test_misspelt_key_in_a_file_is_refused(tmp_path):

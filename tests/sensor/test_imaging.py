@@ -91,3 +91,8 @@ def test_measurements_without_pixels_follow_the_same_law(electrons, sigma, pixel
     np.testing.assert_allclose(drawn / scale, from_pixels / scale, atol=0.06, rtol=0.05)
     np.testing.assert_allclose(from_pixels[2] / scale, 0, atol=0.03)
     np.testing.assert_allclose(np.corrcoef(errors[1]), np.corrcoef(errors[0]), atol=0.05)
+
+
+def test_position_that_the_pixels_cannot_show_is_not_taken_from_the_truth():
+    found = IMAGE(optics(sigma=0.1), DETECTOR, sources([[(20, 20)]] * 100, 1e4))[1]
+    assert np.std(found.pixel) > 0.5
