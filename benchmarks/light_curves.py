@@ -27,7 +27,7 @@ def main() -> None:
     first_episode = type(bodies)(*(part[:5] for part in bodies))
     compiling["Numba"] = timed(lambda: with_numba.light_curves(scene, first_episode))
 
-    references = [light_curve(recipe, episode_of(arrays, 0), place, 4 * 512, 0.01) for place in range(5)]
+    references = [light_curve(recipe, episode_of(arrays, 0), place, (32, 66), 0.01) for place in range(5)]
     results = {
         "simcore": (arrays["truth/intensity"][0], arrays["truth/temperature"][0]),
         "Numba": with_numba.light_curves(scene, first_episode),

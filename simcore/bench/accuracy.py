@@ -25,9 +25,9 @@ def check_episode(recipe: Recipe, episode: int, objects: Collection[str] = ()) -
     for place, entry in enumerate(arrays["truth/entry"]):
         name = list(recipe.objects)[entry]
         if name in objects or not objects:
-            schedule, refinement = curves.schedules[name], curves.refinements[name]
+            schedule, (rings, segments) = curves.schedules[name], curves.grids[name]
             step = min(pace.step / (pace.blocks * SAMPLES_PER_BLOCK) for pace in (schedule.coarse, schedule.fine))
-            reference = light_curve(recipe, arrays, place, 4 * recipe.model.facets, step / 10, refinement)
+            reference = light_curve(recipe, arrays, place, (2 * rings, 2 * segments), step / 10)
             errors[name] = compare(arrays["truth/intensity"][place], arrays["truth/temperature"][place], reference)
     return errors
 

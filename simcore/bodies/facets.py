@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from simcore.arrays import Array, Vector
-from simcore.bodies.shapes import Rings, profile
+from simcore.bodies.shapes import CURVED, Rings, profile
 
 
 class Sums(NamedTuple):
@@ -40,18 +40,20 @@ class Facets(NamedTuple):
     contact: Float[Array, "4 facet object"]  # shared edge / distance between centres
 
 
-def grid(facets: int, refinement: int = 1) -> tuple[int, int]:
+def grid(facets: int, refinement: int = 1, kind: str = "") -> tuple[int, int]:
     """Rings and segments that make at least `facets` facets, with `refinement` times the usual segments.
 
+    Where the normal turns along the profile too, the rings are refined half as much.
     With an odd number of segments no two sides turn out of view together, which quarters the error in outline.
     """
     rings = math.ceil(math.sqrt(facets / 2))
-    return rings, refinement * math.ceil(facets / rings) | 1
+    segments = refinement * math.ceil(facets / rings) | 1
+    return rings * math.ceil(refinement / 2) if kind in CURVED else rings, segments
 
 
 def build_facets(kind: str, size: Mapping[str, np.ndarray], facets: int, refinement: int = 1) -> Facets:
     """The facets of one object for each element of the sizes, in float32."""
-    ring_count, segments = grid(facets, refinement)
+    ring_count, segments = grid(facets, refinement, kind)
     runs = profile(kind, size, ring_count)
     rings = Rings(*(np.concatenate(parts) for parts in zip(*runs, strict=True)))
     topology, slope, azimuth = _layout(kind, tuple(size), ring_count, segments)

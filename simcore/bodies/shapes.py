@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+CURVED = ("sphere", "ball_base_cone")
+
 
 class Rings(NamedTuple):
     """A run of rings. A straight run has one slope, and a curved run has one for each ring."""

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from simcore.arrays import Array, Vector
-from simcore.bodies.facets import build_facets
+from simcore.bodies.facets import build_facets, grid
 from simcore.constants import STEFAN_BOLTZMANN
 from simcore.engine.cast import Cast
 from simcore.engine.device import Kernel, to_host
@@ -30,8 +30,12 @@ LIGHT_CURVES = Kernel(light_curves)
 class CurveMaker:
     def __init__(self, recipe: Recipe, times: np.ndarray) -> None:
         self._recipe, self._times, self._materials = recipe, times, tabulate_materials(recipe)
-        self.refinements = {name: refinement_for(recipe, self._materials, name) for name in recipe.objects}
-        self.schedules = {name: schedule_for(recipe, self._materials, name, n) for name, n in self.refinements.items()}
+        self._refinements = {name: refinement_for(recipe, self._materials, name) for name in recipe.objects}
+        self.grids = {
+            name: grid(recipe.model.facets, self._refinements[name], item.shape.kind)
+            for name, item in recipe.objects.items()
+        }
+        self.schedules = {name: schedule_for(recipe, self._materials, name, n) for name, n in self._refinements.items()}
         # One round length for all, so that objects, and recipes that differ a little, share their kernels.
         self.steps = 32 * math.ceil((max(schedule.steps for schedule in self.schedules.values()) + 2) / 32)
         self._steps = {name: schedule.table(self.steps) for name, schedule in self.schedules.items()}
@@ -54,7 +58,7 @@ class CurveMaker:
     ) -> dict[str, Array]:
         item, steps = self._recipe.objects[name], self._steps[name]
         size = {key: values[f"shape.{key}"] for key, _, _ in item.shape.numbers()}
-        facets = build_facets(item.shape.kind, size, self._recipe.model.facets, self.refinements[name])
+        facets = build_facets(item.shape.kind, size, self._recipe.model.facets, self._refinements[name])
         material = take(self._materials, values["material"].astype(int))
         capacity = material.heat_capacity * values["wall"]
         absorption = Response(*(material.absorption / capacity).astype(np.float32)[:, None])

@@ -58,8 +58,9 @@ class Placer:
             seen = self._sight(formation, cast, changed)
             if attempt == 0:
                 sightings = seen
-            for whole, part in zip(sightings, seen, strict=True) if attempt else ():
-                whole[changed] = part
+            else:
+                for whole, part in zip(sightings, seen, strict=True):
+                    whole[changed] = part
             moving = np.flatnonzero(sightings.clearance < cast.release["release.min_separation"][:, None])
             if not len(moving):
                 return Placement(formation, sun, sightings, direction)

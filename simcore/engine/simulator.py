@@ -50,7 +50,7 @@ class Simulator:
             )
         times = recipe.window.start + np.arange(recipe.window.frames) / recipe.window.frame_rate
         self.curves = CurveMaker(recipe, times)
-        facets = recipe.model.facets * max(self.curves.refinements.values())
+        facets = max(map(math.prod, self.curves.grids.values()))
         self.tiles = choose_tiles(recipe, facets, self.curves.steps)
         self.placer = Placer(recipe, times, self.tiles.episodes)
         self.instrument = Instrument(recipe, self.tiles)

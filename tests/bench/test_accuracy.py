@@ -58,7 +58,7 @@ def test_crescent_in_a_visible_band_matches_the_reference():
 def test_position_attitude_and_area_match_the_reference(six_scenes):
     episode = episode_of(six_scenes, 5)
     for place in range(5):
-        reference = light_curve(SIX_SCENES, episode, place, 2048, step=5)
+        reference = light_curve(SIX_SCENES, episode, place, (32, 66), step=5)
         np.testing.assert_allclose(episode["truth/position"][place], reference.position, atol=0.01, rtol=0)
         np.testing.assert_allclose(episode["truth/projected_area"][place], reference.projected_area, rtol=0.005)
         agreement = np.sum(episode["truth/attitude"][place] * reference.attitude.as_quat(), axis=1)
@@ -69,6 +69,6 @@ def test_reference_itself_matches_independent_values():
     case = KNOWN["planck/8-12"]
     np.testing.assert_allclose(planck((8e-6, 12e-6), np.array(case["inputs"]["T_K"])), case["value"], rtol=1e-6)
     case = KNOWN["projected_area/ball_base_cone_r0.5_h1.5"]
-    mesh, aspect = revolve("ball_base_cone", {"radius": 0.5, "height": 1.5}, 2048), np.radians(np.arange(0, 181, 15))
+    mesh, aspect = revolve("ball_base_cone", {"radius": 0.5, "height": 1.5}, 32, 66), np.radians(np.arange(0, 181, 15))
     shown = mesh.area @ np.maximum(mesh.normal @ [np.sin(aspect), 0 * aspect, np.cos(aspect)], 0)
     np.testing.assert_allclose(shown, case["value"]["projected"], rtol=0.001)

@@ -72,15 +72,16 @@ def rotation(values: Mapping[str, float], times: np.ndarray) -> Rotation:
 
 
 def light_curve(
-    recipe: Recipe, episode: Mapping[str, np.ndarray], place: int, facets: int, step: float, refinement: int = 1
+    recipe: Recipe, episode: Mapping[str, np.ndarray], place: int, grid: tuple[int, int], step: float
 ) -> Curve:
     """Simulate an object again from one episode's drawn values, first state and observers' positions.
 
-    Steps are at most `step` long and end on every frame. Conduction is implicit; the loads are taken at mid-step.
+    `grid` counts rings and segments. Steps are at most `step` long and end on every frame.
+    Conduction is implicit; the loads are taken at mid-step.
     """
     values, frames = drawn_values(recipe, episode, place), episode["time"]
     kind = list(recipe.objects.values())[episode["truth/entry"][place]].shape.kind
-    mesh = revolve(kind, {key.removeprefix("shape."): value for key, value in values.items()}, facets, refinement)
+    mesh = revolve(kind, {key.removeprefix("shape."): value for key, value in values.items()}, *grid)
     material, environment = list(recipe.materials.values())[int(values["material"])], recipe.environment
     capacity = material.density * material.specific_heat * values["wall"] * mesh.area
 

@@ -34,10 +34,7 @@ def _outline(kind: str, size: dict[str, float], rings: int) -> np.ndarray:
     return np.concatenate([[corners[0]], *lines])
 
 
-def revolve(kind: str, size: dict[str, float], facets: int, refinement: int = 1) -> Mesh:
-    """At least `facets` facets, each cut into `refinement` around the axis."""
-    rings = round(np.sqrt(facets / 2))
-    segments = -(-facets // rings) * refinement
+def revolve(kind: str, size: dict[str, float], rings: int, segments: int) -> Mesh:
     outline = _outline(kind, size, rings)
     first, middle, last = outline[:-1:2], outline[1::2], outline[2::2]
     chord, halves = np.linalg.norm(last - first, axis=1), 2 * np.linalg.norm(middle - first, axis=1)
