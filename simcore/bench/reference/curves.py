@@ -88,19 +88,19 @@ def light_curve(
     epoch = Epoch(list(recipe.scenes.values())[episode["scene"]].start)
     state = np.concatenate([episode["truth/position"][place, 0], episode["truth/velocity"][place, 0]])
     flight = sky.coast(sky.coast(state, frames[0], -1)(0), 0, frames[-1] + 1)
-    grid = np.arange(0, frames[-1] + 1, _SKY_INTERVAL / 5)
-    positions, suns = flight(grid)[:3].T, epoch.sun(grid)[:, :3]
+    instants = np.arange(0, frames[-1] + 1, _SKY_INTERVAL / 5)
+    positions, suns = flight(instants)[:3].T, epoch.sun(instants)[:, :3]
     shares = np.array([sky.sunlit(position, sun, epoch.pole) for position, sun in zip(positions, suns, strict=True)])
     to_sun = sky.unit(suns - positions)
 
     @lru_cache(maxsize=2)
     def earth_light(time: float) -> sky.EarthLight:
-        return sky.EarthLight(flight(time)[:3], suns[np.searchsorted(grid, time)], epoch.pole)
+        return sky.EarthLight(flight(time)[:3], suns[np.searchsorted(instants, time)], epoch.pole)
 
     def irradiances(time: float, normals: np.ndarray, earth: sky.EarthLight) -> tuple[np.ndarray, np.ndarray]:
         """Sunlight, direct and by way of the Earth, and the Earth's infrared (Eqs. 7–9)."""
         infrared, albedo = earth.on(normals)
-        direct = np.interp(time, grid, shares) * np.maximum(to_sun[np.searchsorted(grid, time)] @ normals, 0)
+        direct = np.interp(time, instants, shares) * np.maximum(to_sun[np.searchsorted(instants, time)] @ normals, 0)
         return environment.solar_constant * (
             direct + environment.albedo * albedo
         ), environment.earth_infrared * infrared
@@ -143,7 +143,7 @@ def light_curve(
             (shown @ radiances.T, shown.sum(axis=1), np.average(temperature, weights=mesh.area))
         )  # Eqs. 16, 11
     intensity, area, mean = (np.stack(series, axis=-1) for series in zip(*results, strict=True))
-    return Curve(intensity, area, mean, np.interp(frames, grid, shares), path, attitude)
+    return Curve(intensity, area, mean, np.interp(frames, instants, shares), path, attitude)
 
 
 def episode_of(arrays: Mapping[str, np.ndarray], row: int) -> dict[str, np.ndarray]:
