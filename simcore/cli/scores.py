@@ -1,0 +1,19 @@
+"""What `score` prints."""
+
+from typing import Any
+
+
+def report(result: dict[str, Any]) -> str:
+    sections = [(figures["file"], figures) for figures in result["files"]]
+    if fused := result.get("fused"):
+        sections.append((f"Fused by the {fused['rule']} rule, with accuracies {fused['accuracies']}", fused))
+    return "\n\n".join(_section(title, figures, result["classes"], result["objects"]) for title, figures in sections)
+
+
+def _section(title: str, figures: dict[str, Any], classes: list[str], objects: int) -> str:
+    auc = "no scores for an AUC" if figures["auc"] is None else f"AUC {figures['auc']:.4f}"
+    table = [["true \\ predicted", *classes, "undecided"]]
+    table += [[name, *map(str, row)] for name, row in zip(classes, figures["confusion"], strict=True)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = ["  ".join(map(str.rjust, row, widths)) for row in table]
+    return "\n".join([f"{title}: accuracy {figures['accuracy']:.2%} of {objects:,} objects, {auc}", *lines])
