@@ -48,10 +48,14 @@ def _named(keys: list[tuple[int, int]]) -> str:
     return names + (f" and {len(keys) - 5:,} more are" if len(keys) > 5 else " are" if len(keys) > 1 else " is")
 
 
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
 def _lookup(names: list[str]) -> dict[str, int]:
-    """Indices by name, and by lower-case name where that is not ambiguous."""
-    folded = Counter(name.casefold() for name in names)
-    indices = {name.casefold(): index for index, name in enumerate(names) if folded[name.casefold()] == 1}
+    """Indices by name, and by name without case or spacing where that is not ambiguous."""
+    folded = Counter(_folded(name) for name in names)
+    indices = {_folded(name): index for index, name in enumerate(names) if folded[_folded(name)] == 1}
     return indices | {name: index for index, name in enumerate(names)}
 
 
@@ -81,7 +85,7 @@ def read_predictions(path: Path, classes: list[str]) -> Table:
             if len(row) <= max(columns) or any(row[len(rows[0][1]) :]):
                 raise ValueError(f"it has {len(row)} cells, and the header has {len(rows[0][1])}.")
             episode, place, name, *numbers = (row[column] for column in columns)
-            if (outcome := outcomes.get(name, outcomes.get(name.casefold()))) is None:
+            if (outcome := outcomes.get(name, outcomes.get(_folded(name)))) is None:
                 raise ValueError(f'"{name}" is not a class. {suggest(name, [*classes, "undecided"])}')
             objects.append((_whole(episode), _whole(place)))
             predicted.append(outcome)
@@ -95,7 +99,7 @@ def _columns(path: Path, header: list[str], classes: list[str]) -> list[int]:
     """Where the keys are, and then the scores. Other columns are ignored."""
     names = [*_KEYS, *classes]
     indices = _lookup(names)
-    found = [indices.get(cell, indices.get(cell.casefold())) for cell in header]
+    found = [indices.get(cell, indices.get(_folded(cell))) for cell in header]
     has_scores = any(index is not None and index >= len(_KEYS) for index in found)
     needed = range(len(names) if has_scores else len(_KEYS))
     for index in needed:

@@ -47,6 +47,7 @@ def test_figures_by_hand(stored, scored):
         lambda text: "\n" + text.upper().replace("\n", "\n,,,,\n\n").replace(",", " , "),
         lambda text: "\n".join(",".join(["note", *line.split(",")[::-1]]) for line in text.splitlines()),
         lambda text: "\n".join([text.splitlines()[0], *text.splitlines()[:0:-1]]),
+        lambda text: text.replace("_", " ").title(),
         lambda text: text.replace("0.90", "90%"),
     ],
 )
@@ -62,7 +63,7 @@ def test_file_from_a_spreadsheet_scores_like_a_clean_one(stored, scored, change)
         ("\n6,1,", "\n7,1,", "episode 7 object 1 is not in the dataset"),
         ("\n6,1,", "\n-1,1,", "episode -1 object 1 is not in the dataset"),
         ("\n2,0,", "\n2.5,0,", 'line 6: "2.5" is not a plain whole number'),
-        (",heavy_decoy,0", ",heavy decoy,0", "Did you mean heavy_decoy"),
+        (",heavy_decoy,0", ",heavy_decy,0", "Did you mean heavy_decoy"),
         ("0.90", "nan", "not a finite number"),
         ("0.90", "0,90", "it has 6 cells"),
         ("master_cabin,heavy_decoy", "master_cabin,other", "no column named heavy_decoy"),
