@@ -30,7 +30,7 @@ def main() -> None:
     from timing import print_machine, ratios, spread, take_turns, timed
 
     import simcore
-    from simcore.engine.threads import thread_count
+    from simcore.engine.threads import core_count
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
@@ -60,7 +60,7 @@ def main() -> None:
                 return FRAMES / timed(lambda: simcore.generate(one, Path(folder)))
 
         contenders = {
-            "GalSim": lambda _: PEER_FRAMES / with_galsim.seconds(sensor, pixels[::3], electrons[::3], thread_count()),
+            "GalSim": lambda _: PEER_FRAMES / with_galsim.seconds(sensor, pixels[::3], electrons[::3], core_count()),
             "in memory": in_memory,
             "all kept": lambda number: FRAMES / timed(lambda: simcore.render(recipe, 100 + number)),
             "to HDF5": to_disk,

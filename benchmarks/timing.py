@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
 from simcore.engine.device import device_kind
-from simcore.engine.threads import thread_count
+from simcore.engine.threads import core_count
 
 
 def timed(work: Callable[[], object]) -> float:
@@ -38,6 +38,6 @@ def ratios(first: list[float], second: list[float]) -> list[float]:
 
 def print_machine(*libraries: str) -> None:
     versions = ", ".join(f"{name} {version(name)}" for name in ("jax", "numpy", *libraries))
-    print(f"{device_kind()}, {thread_count()} threads, Python {platform.python_version()}, {versions}")
+    print(f"{device_kind()}, {core_count()} cores, Python {platform.python_version()}, {versions}")
     if os.environ.get("JAX_COMPILATION_CACHE_DIR"):
         print("JAX_COMPILATION_CACHE_DIR is set, so compile times may be those of loading from the cache.")

@@ -12,9 +12,13 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8  # each holds a batch in memory
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_THREADS)
+    """One more than the cores, since some thread is always waiting for a kernel or for Python's lock."""
+    return min(core_count() + 1, _MOST_THREADS)
 
 
 def in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Generator[Result]:
