@@ -1,25 +1,58 @@
 """Progress on stderr: bars on a terminal, and a line now and then in a log."""
 
+import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+
+from simcore.engine.writing import Progress
 
 _LOG_INTERVAL = 10  # s
 
 
 @contextmanager
-def progress_display() -> Iterator[Callable[[str, int, int], None]]:
-    """Yields a callback that takes what is being counted, how many are done, and how many there are."""
+def progress_display() -> Iterator[Progress]:
+    """Yields the callback for `generate`.
+
+    Python drops a Ctrl-C that lands in one of h5py's finalizers, so the callback raises it again.
+    """
+    interrupted = False
+
+    def interrupt(*_: object) -> None:
+        nonlocal interrupted
+        interrupted = True
+        raise KeyboardInterrupt
+
+    def report(what: str, done: int, total: int) -> None:
+        if interrupted:
+            raise KeyboardInterrupt
+        show(what, done, total)
+
+    usual = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with _display() as show:
+            yield report
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
+@contextmanager
+def _display() -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield _Log()
         return
 
+    from rich import progress
     from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    columns = (
+        "{task.description}",
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         tasks = {what: bars.add_task(what, total=None) for what in ("flights", "episodes")}
 
         def show(what: str, done: int, total: int) -> None:

@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pytest
 from support import SIX_SCENES, TINY, tiny
 
 import simcore
+from simcore.cli.progress import progress_display
 
 SETTINGS = [part for key, value in TINY.items() for part in ("--set", f"{key}={json.dumps(value)}")]
 # The command, in a process where any use of a socket is an error.
@@ -46,6 +48,14 @@ def test_generate_runs_offline_in_an_empty_home_without_a_warning(tmp_path):
     assert "measurements are saturated" in second.stderr
     assert kernels
     assert sorted((tmp_path / "home").rglob("*-cache")) == kernels
+
+
+def test_ctrl_c_that_is_swallowed_still_stops_the_work():
+    with progress_display() as progress:
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        with pytest.raises(KeyboardInterrupt):
+            progress("episodes", 1, 2)
 
 
 def test_printed_recipe_is_the_built_in_one(tmp_path):

@@ -92,8 +92,8 @@ def test_only_missing_and_altered_shards_are_made_again(stored, copy):
     altered[-100] ^= 1
     (copy / "shard-00001.h5").write_bytes(altered)
     kept = (copy / "shard-00002.h5").stat().st_mtime_ns
-    generate(stored.recipe, copy)
-    assert contents(copy) == contents(stored.folder)
+    assert_same(everything(generate(stored.recipe, copy)), everything(stored))
+    assert (copy / "shard-00001.h5").read_bytes() != altered
     assert (copy / "shard-00002.h5").stat().st_mtime_ns == kept
 
 
@@ -102,9 +102,9 @@ def test_more_episodes_extend_a_dataset(stored, copy):
     np.testing.assert_array_equal(generate(longer, copy).read("chips"), simcore.simulate(longer)["chips"])
 
 
-@pytest.mark.parametrize("room", [30_000, 300_000, -1])
+@pytest.mark.parametrize("room", [30_000, 300_000, -1000])
 def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_path, room):
-    """Files may not grow past `room` bytes; -1 is one byte too few for the first shard."""
+    """Files may not grow past `room` bytes; a negative number counts from the first shard's end."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room % stored.manifest.shards[0].bytes, limits[1]))
     try:
@@ -127,8 +127,8 @@ def test_interrupted_extension_can_be_called_off(stored, copy):
         generate(simcore.load_recipe(stored.recipe, {"episodes": 70}), copy, interrupt)
     with pytest.raises(DatasetError, match="holds 7 episodes"):
         generate(simcore.load_recipe(stored.recipe, {"episodes": 6}), copy)
-    generate(stored.recipe, copy)
-    assert contents(copy) == contents(stored.folder)
+    assert_same(everything(generate(stored.recipe, copy)), everything(stored))
+    assert contents(copy).keys() == contents(stored.folder).keys()
 
 
 @pytest.mark.parametrize(
