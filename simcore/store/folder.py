@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from simcore.errors import DatasetError
 from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, read_manifest
-from simcore.store.shards import describe_shard
+from simcore.store.shards import describe_shard, episodes_in
 
 _LOCK = ".simcore.lock"
 
@@ -33,7 +33,8 @@ def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
         recorded = {shard.file: shard for shard in earlier.shards} if earlier else {}
         for name in recorded:
             (folder / (name + PARTIAL)).unlink(missing_ok=True)
-        yield replace(planned, shards=[_kept(folder, shard, recorded.get(shard.file)) for shard in planned.shards])
+        shards = [_kept(folder, shard, recorded.get(shard.file), planned.identity) for shard in planned.shards]
+        yield replace(planned, shards=shards)
     finally:
         lock.release()
         with suppress(OSError):
@@ -70,10 +71,8 @@ def _episodes_held(folder: Path, manifest: Manifest) -> int:
     """An unfinished dataset may be finished with fewer episodes than planned, as long as no whole shard is lost."""
     if manifest.complete:
         return manifest.recipe["episodes"]
-    for shard in reversed(manifest.shards):
-        with suppress(OSError, KeyError):  # missing or unreadable
-            return describe_shard(folder, shard).numbers.stop
-    return 0
+    held = (episodes_in(folder, shard, manifest.identity) for shard in reversed(manifest.shards))
+    return next((numbers.stop for numbers in held if numbers), 0)
 
 
 def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
@@ -86,12 +85,12 @@ def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     return ""
 
 
-def _kept(folder: Path, planned: Shard, recorded: Shard | None) -> Shard:
+def _kept(folder: Path, planned: Shard, recorded: Shard | None, identity: str) -> Shard:
     """The shard on disk if it holds the planned episodes and is unharmed; otherwise the plan to make it."""
     with suppress(OSError, KeyError):  # missing or unreadable
         found = describe_shard(folder, planned)
         if recorded and recorded.sha256 not in (None, found.sha256):
             (folder / planned.file).unlink()  # the manifest is about to forget the checksum that shows the damage
-        elif recorded and found.numbers == planned.numbers:
+        elif recorded and episodes_in(folder, planned, identity) == planned.numbers:
             return found
     return planned

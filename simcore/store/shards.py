@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -102,10 +102,18 @@ def finish_shard(folder: Path, shard: Shard) -> Shard:
 
 
 def describe_shard(folder: Path, shard: Shard) -> Shard:
-    """The shard's entry in the manifest, from its file."""
+    """The shard's entry in the manifest, with the details of its file."""
     path = folder / shard.file
     with h5py.File(path) as contents:
-        numbers, saturated = contents["episode"], int(np.count_nonzero(contents["measured/saturated"][()]))
-        shard = replace(shard, first_episode=int(numbers[0]), episodes=len(numbers), saturated=saturated)
+        saturated = int(np.count_nonzero(contents["measured/saturated"][()]))
     with path.open("rb") as file:
-        return replace(shard, bytes=path.stat().st_size, sha256=hashlib.file_digest(file, "sha256").hexdigest())
+        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+    return replace(shard, bytes=path.stat().st_size, sha256=sha256, saturated=saturated)
+
+
+def episodes_in(folder: Path, shard: Shard, identity: str) -> range:
+    """What a shard's file really holds of a dataset: nothing if it is missing, unreadable or another dataset's."""
+    with suppress(OSError, KeyError), h5py.File(folder / shard.file) as contents:
+        if contents.attrs["identity"] == identity:
+            return range(int(contents["episode"][0]), int(contents["episode"][-1]) + 1)
+    return range(0)

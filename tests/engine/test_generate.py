@@ -19,6 +19,11 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+def interrupt(what, done, total):
+    if what == "episodes":
+        raise KeyboardInterrupt
+
+
 @pytest.fixture
 def copy(stored, tmp_path):
     return shutil.copytree(stored.folder, tmp_path / "copy")
@@ -119,10 +124,6 @@ def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_p
 
 
 def test_interrupted_extension_can_be_called_off(stored, copy):
-    def interrupt(what, done, total):
-        if what == "episodes":
-            raise KeyboardInterrupt
-
     with pytest.raises(KeyboardInterrupt):
         generate(simcore.load_recipe(stored.recipe, {"episodes": 70}), copy, interrupt)
     with pytest.raises(DatasetError, match="holds 7 episodes"):
@@ -155,6 +156,14 @@ def test_shard_of_another_dataset_is_not_read(tmp_path):
     shutil.copy(other.folder / "shard-00000.h5", mine.folder)
     with pytest.raises(DatasetError, match="other episodes"):
         mine[0]
+
+
+def test_shard_of_another_dataset_is_not_kept_on_resuming(stored, tmp_path):
+    other = simcore.load_recipe(stored.recipe, {"seed": 1})
+    with pytest.raises(KeyboardInterrupt):
+        generate(other, tmp_path, interrupt)
+    shutil.copy(stored.folder / "shard-00001.h5", tmp_path)
+    np.testing.assert_array_equal(generate(other, tmp_path).read("chips"), simcore.simulate(other)["chips"])
 
 
 def test_any_name_can_be_stored(tmp_path):
