@@ -30,7 +30,7 @@ def main() -> None:
     from timing import print_machine, ratios, spread, take_turns, timed
 
     import simcore
-    from simcore.engine.threads import core_count
+    from simcore.threads import core_count
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
 
-from simcore.engine.device import device_kind
-from simcore.engine.threads import core_count
+from simcore.device import device_kind
+from simcore.threads import core_count
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -6,14 +6,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from simcore.engine.writing import Progress
+from simcore.threads import Progress
 
 _LOG_INTERVAL = 10  # s
 
 
 @contextmanager
-def progress_display() -> Iterator[Progress]:
-    """Yields the callback for `generate`.
+def progress_display(*expected: str) -> Iterator[Progress]:
+    """Yields the callback for long work. The bars of the `expected` stages are shown from the start.
 
     Python drops a Ctrl-C that lands in one of h5py's finalizers, so the callback raises it again.
     """
@@ -31,14 +31,14 @@ def progress_display() -> Iterator[Progress]:
 
     usual = signal.signal(signal.SIGINT, interrupt)
     try:
-        with _display() as show:
+        with _display(expected) as show:
             yield report
     finally:
         signal.signal(signal.SIGINT, usual)
 
 
 @contextmanager
-def _display() -> Iterator[Progress]:
+def _display(expected: tuple[str, ...]) -> Iterator[Progress]:
     if not sys.stderr.isatty():
         yield _Log()
         return
@@ -53,7 +53,7 @@ def _display() -> Iterator[Progress]:
         progress.TimeRemainingColumn(),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        tasks = {what: bars.add_task(what, total=None) for what in ("flights", "episodes")}
+        tasks = {what: bars.add_task(what, total=None) for what in expected}
 
         def show(what: str, done: int, total: int) -> None:
             if what not in tasks:

@@ -8,8 +8,8 @@ import numpy as np
 from simcore.arrays import Array, Vector
 from simcore.bodies.facets import build_facets, grid
 from simcore.constants import STEFAN_BOLTZMANN
+from simcore.device import Kernel, to_host
 from simcore.engine.cast import Cast
-from simcore.engine.device import Kernel, to_host
 from simcore.engine.materials import tabulate_materials
 from simcore.engine.placement import Placement
 from simcore.engine.schedules import refinement_for, schedule_for

@@ -9,7 +9,7 @@ import numpy as np
 
 from simcore.arrays import Array
 from simcore.constants import LIGHT_SPEED, PLANCK
-from simcore.engine.device import Kernel, to_host
+from simcore.device import Kernel, to_host
 from simcore.engine.tiles import Tiles, take, tiles_of
 from simcore.recipe.schema import Recipe
 from simcore.sensor.imaging import Exposures, Optics, frames

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import numpy as np
 
-from simcore.engine.device import device_kind
+from simcore.device import device_kind
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_for
-from simcore.engine.threads import in_order, thread_count
-from simcore.engine.writing import Progress, ShardMaker
+from simcore.engine.writing import ShardMaker
 from simcore.errors import DatasetError, DatasetWarning, RecipeError, SaturationWarning
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import Recipe
@@ -22,6 +21,7 @@ from simcore.store.folder import check_folder, claim
 from simcore.store.layout import Layout
 from simcore.store.manifest import Manifest, Shard, write_manifest
 from simcore.store.reader import Dataset, open_dataset
+from simcore.threads import Progress, in_order, no_progress, thread_count
 
 MAX_SHARDS = 100_000
 _SHARD_BYTES = 256 * 10**6  # before compression
@@ -34,7 +34,7 @@ def generate(recipe: RecipeSource, folder: str | Path, progress: Progress | None
     On a folder that holds the same dataset, it makes only the shards that are missing or damaged.
     """
     recipe, folder = load_recipe(recipe), Path(folder).expanduser()
-    simulator, progress = simulator_for(recipe), progress or (lambda *_: None)
+    simulator, progress = simulator_for(recipe), progress or no_progress
     planned = _plan(recipe, simulator)
     try:
         check_folder(folder, planned)

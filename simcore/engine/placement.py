@@ -5,8 +5,8 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
+from simcore.device import Kernel, to_host
 from simcore.engine.cast import Cast
-from simcore.engine.device import Kernel, to_host
 from simcore.engine.scenes import Stage
 from simcore.engine.tiles import take, tiles_of
 from simcore.errors import RecipeError

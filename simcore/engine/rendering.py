@@ -7,12 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, episode_numbers, simulator_for
-from simcore.engine.threads import in_order, thread_count
 from simcore.errors import DatasetError
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.sensor.imaging import Exposures
 from simcore.store.manifest import Manifest
 from simcore.store.selection import Pick, select
+from simcore.threads import in_order, thread_count
 
 
 def render(recipe: RecipeSource, episode: int, view: Pick = None, band: Pick = None, frame: Pick = None) -> np.ndarray:

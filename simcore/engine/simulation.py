@@ -7,10 +7,10 @@ import numpy as np
 
 from simcore.engine.rendering import draw_frames
 from simcore.engine.simulator import episode_numbers, simulator_for
-from simcore.engine.threads import in_order, thread_count
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.sensor.imaging import Exposures
 from simcore.store.selection import select
+from simcore.threads import in_order, thread_count
 
 
 def simulate(

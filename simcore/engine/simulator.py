@@ -11,7 +11,6 @@ from simcore.engine.cast import Cast, parameter_specs
 from simcore.engine.curves import CurveMaker
 from simcore.engine.detection import Instrument
 from simcore.engine.placement import Placer
-from simcore.engine.threads import thread_count
 from simcore.engine.tiles import choose_tiles
 from simcore.errors import RecipeError, SimcoreError
 from simcore.recipe.loading import load_recipe
@@ -19,6 +18,7 @@ from simcore.recipe.schema import MAX_EPISODES, Recipe
 from simcore.sensor.imaging import Exposures
 from simcore.space.trajectory import knot_times
 from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, Layout
+from simcore.threads import thread_count
 
 # Raise this with any change to the arrays that a recipe gives.
 SIMULATION_VERSION = 1

@@ -5,19 +5,16 @@ from concurrent.futures import Executor, Future, wait
 from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from simcore.engine.simulator import Simulator
-from simcore.engine.threads import in_order, thread_count
 from simcore.sensor.imaging import Exposures
 from simcore.store.manifest import Manifest, Shard
 from simcore.store.selection import select
 from simcore.store.shards import ShardWriter, compress, finish_shard, shard_writer
-
-# Called with what is being counted, how many are done, and how many there are.
-Progress: TypeAlias = Callable[[str, int, int], None]
+from simcore.threads import Progress, in_order, thread_count
 
 
 class _Batch(NamedTuple):

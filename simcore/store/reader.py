@@ -1,7 +1,7 @@
 """Reading a dataset, with NumPy and h5py alone."""
 
 import operator
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -71,8 +71,8 @@ class Dataset:
     def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
         return map(self.__getitem__, range(len(self)))
 
-    def read(self, name: str) -> np.ndarray:
-        """One array over all episodes that have it."""
+    def read(self, name: str, episodes: range | None = None) -> np.ndarray:
+        """One array over all episodes that have it, or over a run of them."""
         layout = self.manifest.layout
         if name not in layout.arrays:
             raise DatasetError(f"{self.folder} has no array {name}. {suggest(name, layout.arrays)}")
@@ -80,11 +80,18 @@ class Dataset:
             with self._open(self.manifest.shards[0]) as file:
                 return file[name][()]
         count = self.manifest.imaged_episodes if name in FRAME_ARRAYS else len(self)
-        values = np.empty(layout.shape(name, count), layout.arrays[name].dtype)
-        for shard in self.manifest.shards:
-            if shard.first_episode < count:
+        run = range(count) if episodes is None else episodes
+        if not isinstance(run, range) or run.step != 1 or not 0 <= run.start <= run.stop <= count:
+            raise IndexError(f"{run!r} is not a range without a step within the {count} episodes that have {name}.")
+        values = np.empty(layout.shape(name, len(run)), layout.arrays[name].dtype)
+        for shard in self.manifest.shards[
+            bisect_right(self._starts, run.start) - 1 : bisect_left(self._starts, run.stop)
+        ]:
+            first, stop = max(run.start, shard.first_episode), min(run.stop, shard.numbers.stop)
+            if first < stop:
                 with self._open(shard) as file:
-                    file[name].read_direct(values[shard.first_episode : shard.numbers.stop])
+                    rows = np.s_[first - shard.first_episode : stop - shard.first_episode]
+                    file[name].read_direct(values[first - run.start : stop - run.start], rows)
         return values
 
     def render(self, episode: int, view: Pick = None, band: Pick = None, frame: Pick = None) -> np.ndarray:

@@ -6,7 +6,7 @@ from support import tiny
 
 import simcore
 import simcore.engine
-from simcore.engine.device import Kernel
+from simcore.device import Kernel
 
 
 def test_every_kernel_lowers_for_cuda(monkeypatch):

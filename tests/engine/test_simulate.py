@@ -137,7 +137,7 @@ def test_one_object_in_one_view_and_three_bands():
 def test_thread_count_changes_no_bit(monkeypatch):
     recipe = tiny({"episodes": 200})
     expected = simulate(recipe)
-    monkeypatch.setattr("simcore.engine.threads._MOST_THREADS", 1)
+    monkeypatch.setattr("simcore.threads._MOST_THREADS", 1)
     assert_same(simulate(recipe), expected)
 
 

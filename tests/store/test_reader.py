@@ -83,3 +83,15 @@ def test_reading_loads_no_heavy_library(stored):
         "print({'jax', 'astropy', 'pydantic', 'scipy'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, stored.folder], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("run", [range(7), range(2, 7), range(3, 6), range(4, 5), range(3, 3), range(7, 7)], ids=str)
+def test_run_of_episodes_is_that_part_of_the_whole_array(stored, run):
+    whole = stored.read("measured/irradiance")
+    np.testing.assert_array_equal(stored.read("measured/irradiance", run), whole[run.start : run.stop], strict=True)
+
+
+@pytest.mark.parametrize("run", [range(8), range(-1, 2), range(0, 4, 2), [0, 1]], ids=str)
+def test_run_outside_the_dataset_is_refused(stored, run):
+    with pytest.raises(IndexError, match="7 episodes"):
+        stored.read("label", run)

@@ -4,12 +4,18 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+# Called with what is being counted, how many are done, and how many there are.
+Progress: TypeAlias = Callable[[str, int, int], None]
 
 _MOST_THREADS = 8  # each holds a batch in memory
+
+
+def no_progress(what: str, done: int, total: int) -> None:
+    """The `Progress` that shows nothing."""
 
 
 def core_count() -> int:

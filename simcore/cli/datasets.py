@@ -1,0 +1,78 @@
+"""The commands that make and inspect datasets."""
+
+import json
+import sys
+import time
+import warnings
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from simcore.cli.common import Folder, Json, use_compilation_cache
+from simcore.errors import DatasetWarning, SimcoreError, suggest
+
+app = typer.Typer()
+
+
+@app.command()
+def generate(
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="A built-in name or a TOML file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="A new or empty folder.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key; may be repeated.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Simulate a recipe and write its dataset."""
+    from simcore.recipe.loading import load_recipe
+    from simcore.recipe.merging import parse_assignment
+
+    started = time.perf_counter()
+    loaded = load_recipe(recipe, [parse_assignment(setting) for setting in settings or []])
+    use_compilation_cache()
+    from simcore.cli.progress import progress_display
+    from simcore.cli.summary import describe, headline
+    from simcore.engine.generation import generate as write_dataset
+
+    with warnings.catch_warnings(record=True) as caught, progress_display("flights", "episodes") as progress:
+        warnings.simplefilter("always", DatasetWarning)
+        dataset = write_dataset(loaded, output, progress)
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
+    summary = describe(dataset) | {"seconds": round(time.perf_counter() - started, 2)}
+    print(
+        json.dumps(summary, indent=1) if as_json else f"{output}: {headline(summary)}, in {summary['seconds']:.1f} s."
+    )
+
+
+@app.command()
+def recipes(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="The recipe to print.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List the built-in recipes, or print one to edit."""
+    import tomllib
+
+    from simcore.recipe.catalogue import built_in_recipes
+
+    texts = {known: path.read_text(encoding="utf-8") for known, path in built_in_recipes().items()}
+    if name is None:
+        listing = {known: tomllib.loads(text)["description"] for known, text in texts.items()}
+        print(json.dumps(listing, indent=1) if as_json else "\n".join(map("  ".join, listing.items())))
+    elif name not in texts:
+        raise SimcoreError(f"{name} is not a built-in recipe. {suggest(name, texts)}")
+    elif as_json:
+        print(json.dumps(tomllib.loads(texts[name]), indent=1, default=str))
+    else:
+        print(texts[name], end="")
+
+
+@app.command()
+def info(folder: Folder, as_json: Json = False) -> None:
+    """Show what a dataset holds."""
+    from simcore.cli.summary import describe, report
+    from simcore.store.reader import open_dataset
+
+    summary = describe(open_dataset(folder))
+    print(json.dumps(summary, indent=1) if as_json else report(summary))
