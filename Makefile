@@ -20,6 +20,9 @@ lint: $(VENV)/has-dev
 bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/light_curves.py
 	$(BIN)/python benchmarks/frames.py
+	$(BIN)/python benchmarks/rocket.py
+	$(BIN)/python benchmarks/vmd.py
+	$(BIN)/python benchmarks/recognition.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -1,10 +1,6 @@
 """Whole 1024² frames a second against GalSim: in memory, written to HDF5, and the default job as a process."""
 
 import argparse
-import os
-import resource
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
@@ -15,19 +11,9 @@ FRAMES = 600  # in one episode of six-scenes
 PEER_FRAMES = FRAMES // 3
 
 
-def default_job(cache: str) -> float:
-    """Seconds from the start of the process to its end."""
-    from timing import timed
-
-    with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "simcore", "generate", "six-scenes", "-o", folder]
-        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": cache}
-        return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=environment))
-
-
 def main() -> None:
     # GalSim's processes import this file, and should not load JAX.
-    from timing import print_machine, ratios, spread, take_turns, timed
+    from timing import Usage, command, print_machine, ratios, spread, take_turns, timed
 
     import simcore
     from simcore.threads import core_count
@@ -38,10 +24,12 @@ def main() -> None:
     print_machine("galsim")
 
     with tempfile.TemporaryDirectory() as cache:
-        # Before this process grows: a child's peak starts from its parent's size.
-        cold = default_job(cache)
-        peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
+        def default_job() -> Usage:
+            with tempfile.TemporaryDirectory() as folder:
+                return command("generate", "six-scenes", "-o", folder, JAX_COMPILATION_CACHE_DIR=cache)
+
+        cold, peak = default_job()
         recipe = simcore.load_recipe("six-scenes")
         compiling = timed(lambda: simcore.render(recipe, 0, 0, 0, 0))
         first, sensor = simcore.simulate(recipe, [0]), recipe.resolved()["sensor"]
@@ -64,7 +52,7 @@ def main() -> None:
             "in memory": in_memory,
             "all kept": lambda number: FRAMES / timed(lambda: simcore.render(recipe, 100 + number)),
             "to HDF5": to_disk,
-            "job": lambda _: default_job(cache),
+            "job": lambda _: default_job().seconds,
         }
         figures = take_turns(contenders, rounds)
 

@@ -3,12 +3,38 @@
 import os
 import platform
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Mapping
 from importlib.metadata import version
+from typing import NamedTuple
 
 from simcore.device import device_kind
 from simcore.threads import core_count
+
+# A child's peak memory starts from its parent's size, so a small process starts the command and measures it.
+_MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run([sys.executable, "-m", "simcore", *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(time.perf_counter() - started, peak)
+"""
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak: float  # bytes
+
+
+def command(*arguments: object, **environment: str) -> Usage:
+    """Run `simcore` as a whole process."""
+    launcher = [sys.executable, "-c", _MEASURE, *map(str, arguments)]
+    result = subprocess.run(launcher, capture_output=True, text=True, env=os.environ | environment)
+    if result.returncode:
+        sys.exit(result.stderr)
+    return Usage(*map(float, result.stdout.split()))
 
 
 def timed(work: Callable[[], object]) -> float:

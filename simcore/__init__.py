@@ -1,7 +1,8 @@
 """A GPU-accelerated infrared simulator and dataset generator for space objects."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from simcore.lazy import lazy_names
 
 if TYPE_CHECKING:
     from simcore.engine.generation import generate as generate
@@ -33,13 +34,4 @@ _HOMES = {
     "simulate": "engine.simulation",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'simcore' has no attribute {name!r}")
-    return getattr(import_module(f"simcore.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -1,11 +1,14 @@
 """Compiling and running kernels on whatever device JAX has."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import jax
 import numpy as np
+
+from simcore.threads import in_order, thread_count
 
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,  # by itself XLA stops at 256 bits
@@ -16,6 +19,11 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 def device_kind() -> str:
     return jax.devices()[0].device_kind
+
+
+def tile_scale() -> int:
+    """How many times larger this device's tiles are than a CPU's."""
+    return 1 if jax.default_backend() == "cpu" else 16
 
 
 class Kernel:
@@ -43,3 +51,22 @@ class Kernel:
 def to_host(tree: Any) -> Any:
     """A kernel's results as NumPy arrays."""
     return jax.tree.map(np.asarray, tree)
+
+
+def tiles_of(count: int, size: int) -> Iterator[tuple[slice, np.ndarray]]:
+    """Each tile's items, and `size` indices that pad them by repeating the last."""
+    for first in range(0, count, size):
+        yield slice(first, min(first + size, count)), np.minimum(np.arange(first, first + size), count - 1)
+
+
+def fill_by_tiles(result: np.ndarray, size: int, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Fill the rows of `result` with `work(indices)` for padded tiles of them, on a few threads."""
+
+    def fill(tile: tuple[slice, np.ndarray]) -> None:
+        rows, indices = tile
+        result[rows] = work(indices)[: rows.stop - rows.start]
+
+    with ThreadPoolExecutor(thread_count()) as pool:
+        for _ in in_order(pool, fill, tiles_of(len(result), size), thread_count()):
+            pass
+    return result

@@ -1,6 +1,7 @@
 """What simcore raises for a mistake that the user can mend."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -30,3 +31,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), by_lower, n=1):
         return f"Did you mean {by_lower[nearest[0]]}?"
     return f"Choose from: {', '.join(by_lower.values())}." if by_lower else "None is defined."
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around imports of what only an optional extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise SimcoreError(f"This needs {error.name}. In a clone, run: pip install '.[{extra}]'") from None

@@ -1,13 +1,17 @@
 """What several test files share."""
 
 import json
+import os
 import re
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 import simcore
+from simcore.cli.main import app
 
 # Computed without simcore, by closed forms, quadrature, astropy, skyfield and SciPy's integrators.
 KNOWN = json.loads(Path(__file__).with_name("independent_values.json").read_text())
@@ -42,3 +46,11 @@ def assert_same(first, second):
 
 def degrees_between(a, b):
     return np.degrees(np.arctan2(np.linalg.norm(np.cross(a, b), axis=-1), np.sum(a * np.asarray(b), axis=-1)))
+
+
+def simcore_command(*arguments):
+    """Run a command in this process, with its environment put back afterwards, and return what it printed."""
+    with mock.patch.dict(os.environ):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout

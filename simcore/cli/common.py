@@ -1,14 +1,28 @@
 """What several commands share."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from simcore.errors import SimcoreError
+
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A dataset.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+Episodes = Annotated[str | None, typer.Option(metavar="A:B", help="Only the episodes from A up to, but without, B.")]
+
+
+def parse_episodes(text: str | None, count: int) -> range | None:
+    """`A:B`, where either end may be left out, or one number."""
+    if text is None:
+        return None
+    if (match := re.fullmatch(r"(\d{0,18}):(\d{0,18})|(\d{1,18})", text.replace(" ", ""))) is None:
+        raise SimcoreError(f"--episodes {text} is not a range. Write it like 0:84, which leaves out episode 84.")
+    first, stop, only = match.groups()
+    return range(int(only), int(only) + 1) if only else range(int(first or 0), int(stop or count))
 
 
 def use_compilation_cache() -> None:

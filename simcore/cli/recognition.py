@@ -1,15 +1,86 @@
 """The commands that recognise objects and score predictions."""
 
 import json
+import time
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from simcore.cli.common import Folder, Json
+from simcore.cli.common import Episodes, Folder, Json, parse_episodes, use_compilation_cache
 from simcore.errors import SimcoreError
 
 app = typer.Typer()
+Snr = Annotated[float | None, typer.Option(metavar="DB", help="Add white noise to each measured series at this SNR.")]
+Seed = Annotated[int, typer.Option(help="Of the splits, kernels and starting weights.")]
+Epochs = Annotated[int | None, typer.Option(help="Of the paper's LSTMs; by default 120.")]
+
+
+@app.command()
+def train(
+    folder: Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    method: Annotated[str, typer.Option(help="best or paper.")] = "best",
+    snr: Snr = None,
+    episodes: Episodes = None,
+    seed: Seed = 0,
+    epochs: Epochs = None,
+    as_json: Json = False,
+) -> None:
+    """Learn to recognise a dataset's classes."""
+    use_compilation_cache()
+    from simcore import recognition
+    from simcore.cli.progress import progress_display
+    from simcore.store.outputs import replacing
+    from simcore.store.reader import open_dataset
+
+    started, dataset = time.perf_counter(), open_dataset(folder)
+    with replacing(output) as partial, progress_display() as progress:
+        model = recognition.train(dataset, method, snr, parse_episodes(episodes, len(dataset)), seed, epochs, progress)
+        model.save(partial)
+    accuracies, seconds = model.classifier.accuracies.tolist(), round(time.perf_counter() - started, 2)
+    summary = {"model": str(output), "method": method, "classes": model.classes, "objects": model.objects, "snr": snr}
+    line = (
+        f"{output}: {method}, from {model.objects:,} objects of {len(model.classes)} classes, in {seconds:.1f} s. "
+        f"Accuracy{' of each classifier' * (len(accuracies) > 1)} on held-out episodes: "
+        f"{', '.join(f'{accuracy:.1%}' for accuracy in accuracies)}."
+    )
+    print(json.dumps(summary | {"held_out_accuracies": accuracies, "seconds": seconds}, indent=1) if as_json else line)
+
+
+@app.command()
+def recognize(
+    file: Annotated[Path, typer.Argument(metavar="MODEL", help="What `train` wrote.")],
+    folder: Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="PREDICTIONS.csv", help="The file to write.")],
+    snr: Snr = None,
+    episodes: Episodes = None,
+    as_json: Json = False,
+) -> None:
+    """Predict the class of every object in a dataset."""
+    use_compilation_cache()
+    from simcore.cli.progress import progress_display
+    from simcore.recognition.models import load_model
+    from simcore.recognition.observations import source_of
+    from simcore.recognition.predictions import write_predictions
+    from simcore.store.outputs import replacing
+    from simcore.store.reader import open_dataset
+
+    started, model, dataset = time.perf_counter(), load_model(file), open_dataset(folder)
+    source = source_of(dataset, snr, parse_episodes(episodes, len(dataset)))
+    with (
+        progress_display() as progress,
+        closing(model.batches(source, progress)) as batches,
+        replacing(output, file.expanduser()) as partial,
+        partial.open("w", encoding="utf-8", newline="") as table,
+    ):
+        counts = write_predictions(table, model.classes, batches).tolist()
+    seconds = round(time.perf_counter() - started, 2)
+    predicted = dict(zip([*model.classes, "undecided"], counts, strict=True))
+    summary = {"predictions": str(output), "objects": sum(counts), "predicted": predicted, "seconds": seconds}
+    line = f"{output}: {sum(counts):,} objects, {counts[-1]:,} of them undecided, in {seconds:.1f} s."
+    print(json.dumps(summary, indent=1) if as_json else line)
 
 
 @app.command()
@@ -32,3 +103,29 @@ def score(
         raise SimcoreError(f"--accuracies {accuracies} is not a list of numbers. Write it like 0.9,0.75.") from None
     result = recognition.score(open_dataset(folder), files, discounts, rule, subset)
     print(json.dumps(result, indent=1) if as_json else report(result))
+
+
+@app.command()
+def evaluate(
+    folder: Folder,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="REPORT_DIR", help="Where the report goes.")],
+    full: Annotated[bool, typer.Option("--full", help="Every SNR, window length and frame rate.")] = False,
+    snr: Annotated[float, typer.Option(metavar="DB", help="Of the main setting.")] = 5,
+    seed: Seed = 0,
+    epochs: Epochs = None,
+    as_json: Json = False,
+) -> None:
+    """Rerun the paper's experiments into an HTML report. The same command resumes."""
+    from simcore.store.reader import open_dataset
+
+    dataset = open_dataset(folder)
+    use_compilation_cache()
+    from simcore import recognition
+    from simcore.cli.progress import progress_display
+    from simcore.cli.scores import evaluation_summary
+    from simcore.report import write_evaluation
+
+    with progress_display("settings") as progress:
+        result = recognition.evaluate(dataset, output, full, snr, seed, epochs, progress)
+    write_evaluation(result, output / "report.html")
+    print(json.dumps(result, indent=1) if as_json else f"{evaluation_summary(result)}\nSee {output / 'report.html'}.")

@@ -1,4 +1,4 @@
-"""What `score` prints."""
+"""What `score` and `evaluate` print."""
 
 from typing import Any
 
@@ -17,3 +17,15 @@ def _section(title: str, figures: dict[str, Any], classes: list[str], objects: i
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.rjust, row, widths)) for row in table]
     return "\n".join([f"{title}: accuracy {figures['accuracy']:.2%} of {objects:,} objects, {auc}", *lines])
+
+
+def evaluation_summary(result: dict[str, Any]) -> str:
+    lines = []
+    for setting in result["settings"].values():
+        figures, shown = setting["figures"], {"improved": "paper", "best": "best"}
+        accuracies = [f"{label} {figures[name]['accuracy']:.1%}" for name, label in shown.items() if name in figures]
+        lines.append(
+            f"{setting['snr']:g} dB, {setting['duration']:g} s at {setting['frame_rate']:g} Hz, "
+            f"{setting['tested_objects']:,} objects of other {setting['split']}: {', '.join(accuracies)}"
+        )
+    return "\n".join(lines)

@@ -8,12 +8,12 @@ import numpy as np
 from simcore.arrays import Array, Vector
 from simcore.bodies.facets import build_facets, grid
 from simcore.constants import STEFAN_BOLTZMANN
-from simcore.device import Kernel, to_host
+from simcore.device import Kernel, tiles_of, to_host
 from simcore.engine.cast import Cast
 from simcore.engine.materials import tabulate_materials
 from simcore.engine.placement import Placement
 from simcore.engine.schedules import refinement_for, schedule_for
-from simcore.engine.tiles import take, tiles_of
+from simcore.engine.tiles import take
 from simcore.physics.attitude import Motion, precession
 from simcore.physics.earthshine import earthshine_table
 from simcore.physics.light_curves import Objects, light_curves

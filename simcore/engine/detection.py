@@ -9,8 +9,8 @@ import numpy as np
 
 from simcore.arrays import Array
 from simcore.constants import LIGHT_SPEED, PLANCK
-from simcore.device import Kernel, to_host
-from simcore.engine.tiles import Tiles, take, tiles_of
+from simcore.device import Kernel, tiles_of, to_host
+from simcore.engine.tiles import Tiles, take
 from simcore.recipe.schema import Recipe
 from simcore.sensor.imaging import Exposures, Optics, frames
 from simcore.sensor.noise import Detector

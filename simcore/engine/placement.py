@@ -5,10 +5,10 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from simcore.device import Kernel, to_host
+from simcore.device import Kernel, tiles_of, to_host
 from simcore.engine.cast import Cast
 from simcore.engine.scenes import Stage
-from simcore.engine.tiles import take, tiles_of
+from simcore.engine.tiles import take
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
 from simcore.sensor.camera import Camera, Formation, Sightings, sight

@@ -1,11 +1,11 @@
 """Kernels take their work in padded tiles of a fixed shape: one compilation, and the same bits in any batch."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
+from simcore.device import tile_scale
 from simcore.recipe.schema import Recipe
 from simcore.sensor.psf import reach
 
@@ -22,7 +22,7 @@ class Tiles(NamedTuple):
 
 def choose_tiles(recipe: Recipe, facets: int, steps: int) -> Tiles:
     """A CPU's tiles fit its cache. A GPU's are larger, to fill it."""
-    scale = 1 if jax.default_backend() == "cpu" else 16
+    scale = tile_scale()
     sensor, frames, places = recipe.sensor, recipe.window.frames, recipe.places
     lit = 2 * reach(sensor.psf_sigma) + 1
     patch, signals = max(recipe.output.chip_size, lit), places * len(sensor.bands)
@@ -39,12 +39,6 @@ def choose_tiles(recipe: Recipe, facets: int, steps: int) -> Tiles:
         patches=fitting(2**18, patch**2 * signals, 512),
         images=fitting(2**20, max(sensor.pixels[0] * sensor.pixels[1], places * patch**2), 64),
     )
-
-
-def tiles_of(count: int, size: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Each tile's items, and `size` indices that pad them by repeating the last."""
-    for first in range(0, count, size):
-        yield slice(first, min(first + size, count)), np.minimum(np.arange(first, first + size), count - 1)
 
 
 def take(tree: Any, index: np.ndarray) -> Any:

@@ -1,6 +1,34 @@
-"""Fusing and scoring recognizers' predictions. It knows a dataset only through its files."""
+"""Recognising objects, and fusing and scoring anyone's predictions. It knows a dataset only through its files."""
 
-from simcore.recognition.fusion import RULES, UNDECIDED, decide, fuse
-from simcore.recognition.scoring import score
+from typing import TYPE_CHECKING
 
-__all__ = ["RULES", "UNDECIDED", "decide", "fuse", "score"]
+from simcore.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from simcore.recognition.evaluation import evaluate as evaluate
+    from simcore.recognition.fusion import RULES as RULES
+    from simcore.recognition.fusion import UNDECIDED as UNDECIDED
+    from simcore.recognition.fusion import decide as decide
+    from simcore.recognition.fusion import fuse as fuse
+    from simcore.recognition.models import Model as Model
+    from simcore.recognition.models import load_model as load_model
+    from simcore.recognition.models import recognize as recognize
+    from simcore.recognition.rocket import RocketClassifier as RocketClassifier
+    from simcore.recognition.scoring import score as score
+    from simcore.recognition.training import train as train
+
+_HOMES = {
+    "Model": "models",
+    "RULES": "fusion",
+    "RocketClassifier": "rocket",
+    "UNDECIDED": "fusion",
+    "decide": "fusion",
+    "evaluate": "evaluation",
+    "fuse": "fusion",
+    "load_model": "models",
+    "recognize": "models",
+    "score": "scoring",
+    "train": "training",
+}
+__all__ = list(_HOMES)
+__getattr__, __dir__ = lazy_names(__name__, _HOMES)

@@ -1,17 +1,18 @@
-"""Reading a file of predictions, as any tool or spreadsheet may have saved it."""
+"""The file of predictions: writing it, and reading it as any tool or spreadsheet may have saved it."""
 
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
 from simcore.errors import SimcoreError, suggest
 from simcore.recognition.fusion import UNDECIDED
+from simcore.store.outputs import as_text
 
 _KEYS = ("episode", "object", "predicted")
 
@@ -19,6 +20,32 @@ _KEYS = ("episode", "object", "predicted")
 class Predictions(NamedTuple):
     predicted: np.ndarray  # class indices, or UNDECIDED
     scores: np.ndarray | None  # [row, class]
+
+
+class Recognition(NamedTuple):
+    """A model's predictions, with a row for each object."""
+
+    episode: np.ndarray
+    object: np.ndarray  # the place in the episode's arrays
+    predicted: np.ndarray  # indices into the model's classes, or UNDECIDED
+    scores: np.ndarray  # [row, class]
+
+
+def check_class_names(classes: list[str]) -> None:
+    if taken := [name for name in classes if name in (*_KEYS, "undecided")]:
+        raise SimcoreError(f'A class is named "{taken[0]}", which a file of predictions uses itself. Rename it.')
+
+
+def write_predictions(file: TextIO, classes: list[str], batches: Iterable[Recognition]) -> np.ndarray:
+    """Returns how many objects each class got, with the undecided last."""
+    names, writer = [*map(as_text, classes), "undecided"], csv.writer(file, lineterminator="\n")
+    writer.writerow([*_KEYS, *names[:-1]])
+    counts = np.zeros(len(names), int)
+    for batch in batches:
+        np.add.at(counts, batch.predicted, 1)
+        rows = zip(*(column.tolist() for column in batch), strict=True)
+        writer.writerows([*keys, names[best], *(f"{score:.6g}" for score in scores)] for *keys, best, scores in rows)
+    return counts
 
 
 class Table(NamedTuple):
@@ -49,14 +76,14 @@ def _named(keys: list[tuple[int, int]]) -> str:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()
+    return re.sub(r"^'|[\s_-]", "", name).casefold()
 
 
 def _lookup(names: list[str]) -> dict[str, int]:
     """Indices by name, and by name without case or spacing where that is not ambiguous."""
     folded = Counter(_folded(name) for name in names)
     indices = {_folded(name): index for index, name in enumerate(names) if folded[_folded(name)] == 1}
-    return indices | {name: index for index, name in enumerate(names)}
+    return indices | {spelling: index for index, name in enumerate(names) for spelling in (as_text(name), name)}
 
 
 def read_predictions(path: Path, classes: list[str]) -> Table:

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from simcore.errors import SimcoreError
-from simcore.recognition.fusion import UNDECIDED, decide, fuse
+from simcore.recognition.fusion import decide, fuse
+from simcore.recognition.metrics import figures_of
+from simcore.recognition.observations import DatasetSource, source_of
 from simcore.recognition.predictions import Predictions, read_predictions
-from simcore.store.reader import Dataset
 
 DEFAULT_ACCURACY = 0.9  # for every file, where the user gives none
 
 
 def score(
-    dataset: Dataset,
+    dataset: DatasetSource,
     files: Sequence[str | Path],
     accuracies: Sequence[float] | None = None,
     rule: str = "improved",
@@ -27,6 +28,7 @@ def score(
     """
     if accuracies is not None and (len(files) < 2 or len(accuracies) != len(files)):
         raise SimcoreError("Accuracies are for fusing two files or more. Give one for each file, in the same order.")
+    dataset = source_of(dataset).dataset
     classes, labels = dataset.classes, dataset.read("label")
     tables = [read_predictions(Path(file), classes) for file in files]
     known = dict.fromkeys((episode, place) for episode, place in np.argwhere(dataset.read("present")).tolist())
@@ -36,14 +38,15 @@ def score(
     truth = labels[tuple(np.transpose(wanted))]
 
     figures = [
-        {"file": str(file)} | _figures(truth, source, len(classes)) for file, source in zip(files, sources, strict=True)
+        {"file": str(file)} | figures_of(truth, source, len(classes))
+        for file, source in zip(files, sources, strict=True)
     ]
     result = {"classes": classes, "objects": len(truth), "files": figures}
     if len(files) > 1:
         trust = [DEFAULT_ACCURACY] * len(files) if accuracies is None else list(accuracies)
         shares = [_probabilities(file, source, len(classes)) for file, source in zip(files, sources, strict=True)]
         masses = fuse(np.stack(shares, axis=1), trust, rule)
-        fused = _figures(truth, Predictions(decide(masses), masses[:, :-1]), len(classes))
+        fused = figures_of(truth, Predictions(decide(masses), masses[:, :-1]), len(classes))
         result["fused"] = {"rule": rule, "accuracies": trust} | fused
     return result
 
@@ -55,20 +58,3 @@ def _probabilities(file: str | Path, source: Predictions, classes: int) -> np.nd
     if (scores < 0).any() or (totals > 1.05).any():
         raise SimcoreError(f"{file} cannot be fused, because its scores are not probabilities. Apply a softmax first.")
     return (scores + np.maximum(1 - totals, 0) / classes) / np.maximum(totals, 1)
-
-
-def _figures(truth: np.ndarray, source: Predictions, classes: int) -> dict[str, Any]:
-    """`confusion` is [true class, predicted class], with a last column for undecided, which counts as wrong."""
-    try:
-        from sklearn.metrics import confusion_matrix, roc_auc_score
-    except ModuleNotFoundError:
-        raise SimcoreError("Scoring needs the recognition extra: pip install '.[recognition]' in a clone.") from None
-
-    is_true = truth[:, None] == np.arange(classes)
-    has_auc = source.scores is not None and classes > 1
-    return {
-        "accuracy": float(np.mean(source.predicted == truth)),
-        "undecided": int(np.sum(source.predicted == UNDECIDED)),
-        "auc": float(roc_auc_score(is_true, source.scores, average="micro")) if has_auc else None,
-        "confusion": confusion_matrix(truth, source.predicted, labels=[*range(classes), UNDECIDED])[:-1].tolist(),
-    }

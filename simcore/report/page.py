@@ -2,13 +2,17 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
 from matplotlib.figure import Figure
+
+from simcore.store.outputs import replacing
 
 _STYLE: Any = {
     "text.parse_math": False,  # a name may hold dollar signs
@@ -27,7 +31,8 @@ _TEMPLATES = jinja2.Environment(
 @contextmanager
 def plot_style() -> Iterator[None]:
     """Make and embed figures inside this."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 
@@ -38,5 +43,6 @@ def embedded(figure: Figure) -> str:
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-def render_page(template: str, **context: Any) -> str:
-    return _TEMPLATES.get_template(template).render(context)
+def write_page(path: str | Path, template: str, **context: Any) -> None:
+    with replacing(path) as partial:
+        partial.write_text(_TEMPLATES.get_template(template).render(context), encoding="utf-8")

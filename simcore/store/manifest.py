@@ -85,8 +85,8 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     commit(partial)
 
 
-def commit(partial: Path) -> None:
+def commit(partial: Path, final: Path | None = None) -> None:
     """Give a whole file its final name, once its contents would survive a power cut."""
     with partial.open("rb+") as file:
         os.fsync(file.fileno())
-    partial.replace(partial.with_suffix(""))
+    partial.replace(final or partial.with_suffix(""))

@@ -84,9 +84,8 @@ class Dataset:
         if not isinstance(run, range) or run.step != 1 or not 0 <= run.start <= run.stop <= count:
             raise IndexError(f"{run!r} is not a range without a step within the {count} episodes that have {name}.")
         values = np.empty(layout.shape(name, len(run)), layout.arrays[name].dtype)
-        for shard in self.manifest.shards[
-            bisect_right(self._starts, run.start) - 1 : bisect_left(self._starts, run.stop)
-        ]:
+        touched = slice(bisect_right(self._starts, run.start) - 1, bisect_left(self._starts, run.stop))
+        for shard in self.manifest.shards[touched]:
             first, stop = max(run.start, shard.first_episode), min(run.stop, shard.numbers.stop)
             if first < stop:
                 with self._open(shard) as file:

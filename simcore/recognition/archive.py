@@ -1,0 +1,56 @@
+"""The model file: a NumPy .npz of plain arrays with a JSON header. It holds no pickle, and zip checks its bytes."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import numpy as np
+
+from simcore.errors import SimcoreError
+
+MODEL_VERSION = 1
+_FORMAT = "simcore-model"
+
+
+def _flattened(tree: Any, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    if isinstance(tree, tuple):
+        for field, value in tree._asdict().items():  # type: ignore[attr-defined]
+            yield from _flattened(value, f"{name}/{field}")
+    else:
+        yield name, np.asarray(tree)
+
+
+def restored(kind: Any, arrays: Any, name: str = "classifier") -> Any:
+    """The named tuples that `write_archive` stored, given the outermost one's type."""
+    if not hasattr(kind, "_fields"):
+        return arrays[name]
+    return kind(*(restored(inner, arrays, f"{name}/{field}") for field, inner in get_type_hints(kind).items()))
+
+
+def write_archive(path: Path, header: dict[str, Any], classifier: tuple) -> None:
+    text = json.dumps({"format": _FORMAT, "version": MODEL_VERSION, **header})
+    arrays: dict[str, Any] = dict(_flattened(classifier, "classifier"))
+    with path.open("wb") as file:
+        np.savez(file, header=np.array(text), **arrays)
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
+    """The header and the arrays. Whatever is found missing or malformed while they are open is reported as damage."""
+    if not path.is_file():
+        cause = "it is a folder" if path.is_dir() else "it does not exist"
+        raise SimcoreError(f"{path} is not a model: {cause}. Name a file that `simcore train` wrote.")
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+            header = json.loads(arrays["header"].item())
+            if header.pop("format") != _FORMAT:
+                raise KeyError("format")
+            if (version := header.pop("version")) > MODEL_VERSION:
+                raise SimcoreError(f"{path} has model version {version}, which is newer than this simcore. Upgrade it.")
+            yield header, arrays
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, AttributeError):
+        raise SimcoreError(f"{path} is damaged, or is not a simcore model. Train it again.") from None

@@ -1,0 +1,86 @@
+"""`evaluate`: runs the settings of the paper's experiments, and keeps each as it finishes so that a run can resume."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from simcore.errors import SimcoreError, needing_extra
+from simcore.recognition.archive import MODEL_VERSION
+from simcore.recognition.metrics import FALSE_POSITIVE_RATES
+from simcore.recognition.observations import DatasetSource, source_of
+from simcore.recognition.training import check_options
+from simcore.store.outputs import replacing
+from simcore.threads import Progress, no_progress
+
+with needing_extra("recognition"):
+    from simcore.recognition import paper
+    from simcore.recognition.experiments import run_setting, settings_for, tested_episodes
+
+REPORT = "report.json"
+
+
+def evaluate(
+    dataset: DatasetSource,
+    folder: str | Path,
+    full: bool = False,
+    snr: float = 5,
+    seed: int = 0,
+    epochs: int | None = None,
+    progress: Progress = no_progress,
+) -> dict[str, Any]:
+    """Write `report.json` into a folder, and return what it holds. Settings that it has already are not run again."""
+    source = source_of(dataset, snr)
+    data, path = source.dataset, Path(folder).expanduser() / REPORT
+    check_options("paper", seed, epochs)
+    left_out = paper.objection(source.setup)
+    methods = ["best"] if left_out else ["paper", "best"]
+    settings = settings_for(data, snr, full)
+    for split in {setting.split for setting in settings}:
+        tested_episodes(data, split, seed)
+    plan = {
+        "format": "simcore-evaluation",
+        "model_version": MODEL_VERSION,
+        "dataset": data.manifest.identity,
+        "episodes": len(data),
+        "seed": seed,
+        "epochs": epochs or paper.EPOCHS,
+    }
+    report: dict[str, Any] = plan | {
+        "description": data.recipe["description"],
+        "classes": data.classes,
+        "bands": data.bands,
+        "paper_left_out": left_out,
+        "false_positive_rates": FALSE_POSITIVE_RATES.round(4).tolist(),
+        "main": settings[0].name,
+        "complete": False,
+        "settings": _earlier(path, plan),
+    }
+    _write(path, report)
+    for done, setting in enumerate(settings):
+        progress("settings", done, len(settings))
+        if setting.name not in report["settings"]:
+            report["settings"][setting.name] = run_setting(data, setting, methods, seed, epochs, progress)
+            _write(path, report)
+    progress("settings", len(settings), len(settings))
+    report["complete"] = True
+    _write(path, report)
+    return report
+
+
+def _earlier(path: Path, plan: dict[str, Any]) -> dict[str, Any]:
+    """The finished settings of the same evaluation. Any other report in the folder is left alone, and refused."""
+    if not path.exists() and not path.with_suffix(".html").exists():
+        return {}
+    try:
+        earlier = json.loads(path.read_bytes())
+        differing, settings = [key for key in plan if earlier[key] != plan[key]], dict(earlier["settings"])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        raise SimcoreError(f"{path.parent} holds a report that cannot be resumed. Use another folder.") from None
+    if differing:
+        raise SimcoreError(f"{path.parent} holds a report with other {', '.join(differing)}. Use another folder.")
+    return settings
+
+
+def _write(path: Path, report: dict[str, Any]) -> None:
+    with replacing(path) as partial:
+        partial.write_text(json.dumps(report, allow_nan=False) + "\n", encoding="utf-8")

@@ -1,0 +1,116 @@
+"""A trained recognizer: what it needs of a dataset, its predictions, and its file."""
+
+import math
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from simcore.errors import SimcoreError, needing_extra, suggest
+from simcore.recognition.archive import open_archive, restored, write_archive
+from simcore.recognition.fusion import UNDECIDED
+from simcore.recognition.lessons import Features, rows_of
+from simcore.recognition.observations import DatasetSource, Setup, Source, source_of
+from simcore.recognition.predictions import Predictions, Recognition
+from simcore.store.outputs import replacing
+from simcore.threads import Progress, no_progress
+
+METHODS = ("best", "paper")
+
+
+def method_named(name: str) -> ModuleType:
+    """A method is a module with `objection`, `features`, `fit`, `Classifier`, MOST_OBJECTS and NOISIER_COPIES."""
+    if name not in METHODS:
+        raise SimcoreError(f"{name} is not a method. {suggest(name, METHODS)}")
+    with needing_extra("recognition"):
+        return import_module(f"simcore.recognition.{name}")
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    method: str
+    classes: list[str]
+    setup: Setup
+    snr: float | None  # dB of the noise that was added in training
+    objects: int  # that it was trained on
+    classifier: Any = field(repr=False)
+
+    def save(self, path: str | Path) -> None:
+        header = {name: value for name, value in vars(self).items() if name != "classifier"}
+        with replacing(path) as partial:
+            write_archive(partial, header | {"setup": self.setup._asdict()}, self.classifier)
+
+    def predict(self, features: Features) -> Predictions:
+        """An object that was not seen well enough is undecided, with even scores."""
+        usable = features["usable"]
+        predicted = np.full(len(usable), UNDECIDED)
+        scores = np.full((len(usable), len(self.classes)), 1 / len(self.classes))
+        if usable.any():
+            predicted[usable], scores[usable] = self.classifier.predict(rows_of(features, usable))
+        return Predictions(predicted, scores)
+
+    def batches(self, source: Source, progress: Progress = no_progress) -> Generator[Recognition]:
+        """A few hundred objects at a time, so that memory does not grow. A dataset that does not fit is refused now."""
+        source, method = source._replace(bands=self._bands_in(source)), method_named(self.method)
+
+        def recognise(run: range) -> Recognition:
+            observations = source.observe(run)
+            predicted, scores = self.predict(method.features(observations))
+            return Recognition(observations.episode, observations.place, predicted, np.asarray(scores))
+
+        return source.batches(recognise, progress)
+
+    def _bands_in(self, source: Source) -> list[int]:
+        """Where the dataset has the model's bands, whatever their names and order."""
+        wanted, found = self.setup, source.setup
+        alike = [
+            [name for name, edges in found.bands.items() if np.allclose(edges, band, rtol=1e-6, atol=0)]
+            for band in wanted.bands.values()
+        ]
+        windows = zip(wanted[2:], found[2:], strict=True)
+        faults = {
+            _bands: not all(alike),
+            _window: not all(math.isclose(*pair, rel_tol=1e-9, abs_tol=1e-9) for pair in windows),
+            _views: wanted.views != found.views,
+        }
+        if lines := [f"It has {say(found)}, and the model needs {say(wanted)}." for say, bad in faults.items() if bad]:
+            remedy = "Generate it with those settings, or train a model on a dataset like it."
+            raise SimcoreError("\n".join([f"{source.dataset.folder} does not fit the model.", *lines, remedy]))
+        names = [name if name in same else same[0] for name, same in zip(wanted.bands, alike, strict=True)]
+        return [list(found.bands).index(name) for name in names]
+
+
+def _bands(setup: Setup) -> str:
+    return "the bands " + ", ".join(f"{short * 1e6:.7g}–{long * 1e6:.7g} µm" for short, long in setup.bands.values())
+
+
+def _window(setup: Setup) -> str:
+    return f"a window of {setup.frames:,} frames at {setup.frame_rate:.10g} Hz from {setup.start:.10g} s"
+
+
+def _views(setup: Setup) -> str:
+    return f"{setup.views} view{'s' * (setup.views > 1)}"
+
+
+def load_model(path: str | Path) -> Model:
+    with open_archive(Path(path).expanduser()) as (header, arrays):
+        setup = Setup(**header.pop("setup"))
+        setup = setup._replace(bands={name: (short, long) for name, (short, long) in setup.bands.items()})
+        return Model(setup=setup, classifier=restored(method_named(header["method"]).Classifier, arrays), **header)
+
+
+def recognize(
+    model: Model | str | Path,
+    dataset: DatasetSource,
+    snr: float | None = None,
+    episodes: Iterable[int] | None = None,
+    progress: Progress = no_progress,
+) -> Recognition:
+    """Predictions for every object of a dataset, or of the given episodes, with noise added at `snr` dB."""
+    model = model if isinstance(model, Model) else load_model(model)
+    batches = model.batches(source_of(dataset, snr, episodes), progress)
+    return Recognition(*map(np.concatenate, zip(*batches, strict=True)))

@@ -1,0 +1,40 @@
+"""Files that are written for the user, other than datasets."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from simcore.errors import SimcoreError
+from simcore.store.manifest import MANIFEST, PARTIAL, commit
+
+
+@contextmanager
+def replacing(path: str | Path, *inputs: Path) -> Iterator[Path]:
+    """A temporary file that takes the place of `path` once it is whole. After an error the old file is as it was.
+
+    It is made at once, so a path that cannot be written is refused before the work starts.
+    """
+    given, target = path, Path(path).expanduser().resolve()
+    is_of_dataset = re.fullmatch(r"shard-\d+\.h5", target.name) or target.name == MANIFEST
+    if target.exists() and not target.is_file():
+        raise SimcoreError(f"{given} is {'a folder' if target.is_dir() else 'not a plain file'}. Name a file to write.")
+    if target.exists() and (is_of_dataset or any(target.samefile(other) for other in inputs)):
+        raise SimcoreError(f"{given} is {'part of a dataset' if is_of_dataset else 'an input'}. Name another file.")
+    partial = target.with_name(f".{secrets.token_hex(4)}{PARTIAL}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial.touch()
+    except OSError as error:
+        raise SimcoreError(f"{given} cannot be written: {error.strerror}. Name another file.") from None
+    try:
+        yield partial
+        commit(partial, target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def as_text(name: str) -> str:
+    """A name for a CSV cell. An apostrophe keeps a spreadsheet from running it as a formula."""
+    return "'" + name if name.lstrip().startswith(("=", "+", "-", "@")) else name
