@@ -26,8 +26,8 @@ def print_accuracy(model: Model, test: simcore.Dataset) -> None:
     right = int(np.sum(found.predicted == truth))
     low, high = interval(right, len(truth))
     print(
-        f"{model.method:5} from {model.objects:6,} objects at {model.snr:2g} dB: {right / len(truth):.2%} ({low:.1%} to "
-        f"{high:.1%}), {len(truth) - right} errors, calibration error {calibration_error(truth, found.scores):.4f}"
+        f"{model.method:5} from {model.objects:6,} objects at {model.snr:2g} dB: {right / len(truth):.2%} "
+        f"({low:.1%} to {high:.1%}), {len(truth) - right} errors, ECE {calibration_error(truth, found.scores):.4f}"
     )
 
 

@@ -12,7 +12,7 @@ from timing import print_machine, ratios, spread, take_turns, timed
 from simcore.recognition import RocketClassifier
 from simcore.threads import core_count
 
-SHAPES = [(600, 150), (1, 150), (20, 150), (5000, 150), (2000, 24), (100, 1460)]
+SHAPES = [(600, 150), (1, 150), (20, 150), (2000, 150), (2000, 24), (100, 1460)]
 UCR = ["ACSF1", "ArrowHead", "GunPoint", "ItalyPowerDemand", "OSULeaf"]  # those with one channel and one length
 
 
@@ -24,7 +24,7 @@ def speed(cases: int, samples: int, rounds: int) -> None:
     first = {name: timed(job) for name, job in work.items()}
     times = take_turns({name: lambda _, job=job: timed(job) for name, job in work.items()}, rounds)
     print(
-        f"{cases:5} series of {samples:4}: simcore {spread(times['simcore'], 3)} s (first call {first['simcore']:.2f}), "
+        f"{cases:4} × {samples:4}: simcore {spread(times['simcore'], 3)} s (first call {first['simcore']:.2f}), "
         f"aeon {spread(times['aeon'], 3)} s, ratio {spread(ratios(times['aeon'], times['simcore']))}"
     )
 

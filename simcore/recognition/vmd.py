@@ -82,5 +82,5 @@ def decompose(series: np.ndarray, modes: int, penalty: float | np.ndarray, toler
         solved = np.asarray(_SOLVE(spectrum.T, np.int32(modes), penalties[tile], np.float32(tolerance)))
         return idct(solved[:modes].transpose(2, 0, 1) / weight, norm="ortho") * norm[tile, None]
 
-    size = 16 * tile_scale() * min(max(_TILE_SAMPLES // (16 * series.shape[1]), 1), 8)
+    size = 16 if len(series) <= 32 else 16 * tile_scale() * min(max(_TILE_SAMPLES // (16 * series.shape[1]), 1), 8)
     return fill_by_tiles(np.empty((len(series), modes, series.shape[1]), np.float32), size, solve)
