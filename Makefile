@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-ecosystem lint bench
 
 demo: $(VENV)/has-core
 	$(BIN)/simcore generate six-scenes -o out/six-scenes
@@ -10,6 +10,11 @@ demo: $(VENV)/has-core
 
 test: $(VENV)/has-dev
 	$(BIN)/python -m pytest -q
+
+# Other people's libraries pin NumPy and scikit-learn, so they get an environment of their own.
+test-ecosystem:
+	$(MAKE) VENV=$(VENV)-ecosystem $(VENV)-ecosystem/has-ecosystem
+	$(VENV)-ecosystem/bin/python -m pytest -q tests/ecosystem
 
 lint: $(VENV)/has-dev
 	$(BIN)/ruff check .
@@ -23,6 +28,9 @@ bench: $(VENV)/has-bench
 	$(BIN)/python benchmarks/rocket.py
 	$(BIN)/python benchmarks/vmd.py
 	$(BIN)/python benchmarks/recognition.py
+	$(BIN)/python benchmarks/scale.py
+	$(BIN)/python benchmarks/reading.py
+	$(BIN)/python benchmarks/kills.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

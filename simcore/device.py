@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from typing import Any
 
 import jax
@@ -18,7 +19,7 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 
 def device_kind() -> str:
-    return jax.devices()[0].device_kind
+    return jax.local_devices()[0].device_kind
 
 
 def tile_scale() -> int:
@@ -26,8 +27,25 @@ def tile_scale() -> int:
     return 1 if jax.default_backend() == "cpu" else 16
 
 
+def _devices() -> list[Any]:
+    """All local devices that give the same bits as the first."""
+    return [device for device in jax.local_devices() if device.device_kind == device_kind()]
+
+
+class DevicePool(ThreadPoolExecutor):
+    """Threads that share out the local devices, unless the caller has chosen one with `jax.default_device`."""
+
+    def __init__(self, threads: int | None = None) -> None:
+        chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+        devices = _devices() if chosen is None else [chosen]
+        # With two to a device, one prepares while the other's kernels run.
+        self.threads = max(threads or thread_count(), 2 * len(devices) * (len(devices) > 1))
+        turns = cycle(devices)
+        super().__init__(self.threads, initializer=lambda: jax.default_device(next(turns)).__enter__())
+
+
 class Kernel:
-    """A function that is compiled once for each shape of its arguments, however many threads call it.
+    """A function that is compiled once for each device and shape of its arguments, however many threads call it.
 
     It runs with 64-bit types switched on for the calling thread only.
     """
@@ -39,7 +57,8 @@ class Kernel:
 
     def __call__(self, *arguments: Any) -> Any:
         leaves, structure = jax.tree.flatten(arguments)
-        signature = (structure, *(getattr(leaf, "shape", ()) for leaf in leaves))
+        device = jax.config.jax_default_device or jax.local_devices()[0]  # type: ignore[attr-defined]
+        signature = (device, structure, *(getattr(leaf, "shape", ()) for leaf in leaves))
         with jax.enable_x64(True), jax.numpy_rank_promotion("allow"):
             with self._locks.setdefault(signature, threading.Lock()):
                 if signature not in self._compiled:
@@ -66,7 +85,7 @@ def fill_by_tiles(result: np.ndarray, size: int, work: Callable[[np.ndarray], np
         rows, indices = tile
         result[rows] = work(indices)[: rows.stop - rows.start]
 
-    with ThreadPoolExecutor(thread_count()) as pool:
-        for _ in in_order(pool, fill, tiles_of(len(result), size), thread_count()):
+    with DevicePool() as pool:
+        for _ in in_order(pool, fill, tiles_of(len(result), size), pool.threads):
             pass
     return result

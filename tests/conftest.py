@@ -12,6 +12,7 @@ from support import SIX_SCENES, tiny
 import simcore
 from simcore.store.manifest import read_manifest
 
+collect_ignore = ["ecosystem"]  # `make test-ecosystem` names it
 jax.config.update("jax_numpy_dtype_promotion", "strict")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
@@ -69,3 +70,10 @@ def small_paper(monkeypatch):
     """The paper's method with few kernels and hidden units."""
     monkeypatch.setattr("simcore.recognition.paper._KERNELS", 200)
     monkeypatch.setattr("simcore.recognition.lstm.HIDDEN", 8)
+
+
+@pytest.fixture
+def shared_kernels(monkeypatch, tmp_path_factory):
+    """One compilation cache for the processes that tests start, away from the user's own."""
+    monkeypatch.setenv("JAX_COMPILATION_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "kernels"))
+    monkeypatch.setenv("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")

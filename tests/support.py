@@ -32,6 +32,7 @@ def only(*names):
 
 # Two objects of one shape, four frames and small images: few kernels, and quick to run.
 TINY = only("master_cabin", "heavy_decoy") | {"episodes": 7, "window.duration": "0.4 s", "sensor.pixels": [200, 224]}
+SETTINGS = [part for key, value in TINY.items() for part in ("--set", f"{key}={json.dumps(value)}")]
 
 
 def tiny(overrides=None):
@@ -54,3 +55,7 @@ def simcore_command(*arguments):
         result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
+
+
+def everything(dataset):
+    return {name: dataset.read(name) for name in dataset.names}

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from simcore.cli.common import Folder, Json, use_compilation_cache
-from simcore.errors import DatasetWarning, SimcoreError, suggest
+from simcore.errors import DatasetError, DatasetWarning, SimcoreError, suggest
 
 app = typer.Typer()
 
@@ -22,9 +22,11 @@ def generate(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key; may be repeated.")
     ] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="Start a local Dask cluster.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Join a Dask cluster.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Simulate a recipe and write its dataset."""
+    """Simulate a recipe and write its dataset. The same command resumes or mends it."""
     from simcore.recipe.loading import load_recipe
     from simcore.recipe.merging import parse_assignment
 
@@ -35,9 +37,9 @@ def generate(
     from simcore.cli.summary import describe, headline
     from simcore.engine.generation import generate as write_dataset
 
-    with warnings.catch_warnings(record=True) as caught, progress_display("flights", "episodes") as progress:
+    with warnings.catch_warnings(record=True) as caught, progress_display("episodes") as progress:
         warnings.simplefilter("always", DatasetWarning)
-        dataset = write_dataset(loaded, output, progress)
+        dataset = write_dataset(loaded, output, progress, workers, scheduler)
     for warning in caught:
         print(f"Warning: {warning.message}", file=sys.stderr)
     summary = describe(dataset) | {"seconds": round(time.perf_counter() - started, 2)}
@@ -76,3 +78,22 @@ def info(folder: Folder, as_json: Json = False) -> None:
 
     summary = describe(open_dataset(folder))
     print(json.dumps(summary, indent=1) if as_json else report(summary))
+
+
+@app.command()
+def verify(folder: Folder, as_json: Json = False) -> None:
+    """Check that a dataset is finished, and every shard against its checksum."""
+    from simcore.cli.progress import progress_display
+    from simcore.store.verification import verify as check
+
+    with progress_display() as progress:
+        verdict = check(folder, progress)
+    if as_json:
+        print(json.dumps({"ok": bool(verdict)} | verdict._asdict(), indent=1))
+    elif verdict:
+        print(f"{folder}: all {verdict.shards:,} shards are whole.")
+    if not verdict:
+        lines = [f"{folder / file} is {fault}." for file, fault in verdict.faults.items()]
+        lines[20:] = [f"{len(lines) - 20:,} more shards are at fault, which --json lists."] * (len(lines) > 20)
+        lines += [f"{folder} is unfinished."] * (not verdict.complete)
+        raise DatasetError("\n".join([*lines, "Run the same `simcore generate` command again; it keeps whole shards."]))

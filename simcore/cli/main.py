@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from simcore.cli import datasets, recognition
+from simcore.cli import datasets, recognition, sharing
 from simcore.errors import SimcoreError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.add_typer(datasets.app)
+app.add_typer(sharing.app)
 app.add_typer(recognition.app)
 
 

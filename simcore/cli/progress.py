@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from simcore.store.room import in_units
 from simcore.threads import Progress
 
 _LOG_INTERVAL = 10  # s
@@ -27,7 +28,11 @@ def progress_display(*expected: str) -> Iterator[Progress]:
     def report(what: str, done: int, total: int) -> None:
         if interrupted:
             raise KeyboardInterrupt
-        show(what, done, total)
+        if what == "expected bytes":
+            kept = f", of which {in_units(done)} is there" * (done > 0)
+            print(f"Expected size: {in_units(total)}{kept}.", file=sys.stderr, flush=True)
+        else:
+            show(what, done, total)
 
     usual = signal.signal(signal.SIGINT, interrupt)
     try:

@@ -4,6 +4,7 @@ from typing import Any
 
 from simcore.store.layout import FORMAT_VERSION, FRAME_ARRAYS
 from simcore.store.reader import Dataset
+from simcore.store.room import in_units
 
 
 def describe(dataset: Dataset) -> dict[str, Any]:
@@ -38,7 +39,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
 def headline(summary: dict[str, Any]) -> str:
     return (
         f"{summary['objects']:,} objects in {summary['episodes']:,} episodes "
-        f"({summary['imaged_episodes']:,} with whole frames), {summary['bytes'] / 1e6:,.1f} MB"
+        f"({summary['imaged_episodes']:,} with whole frames), {in_units(summary['bytes'])}"
     )
 
 

@@ -51,7 +51,8 @@ class CurveMaker:
                 curves = to_host(self._run_tile(name, values, placement, *np.divmod(places, self._recipe.places)))
                 where = np.divmod(group.places[part], self._recipe.places)
                 for field, series in curves.items():
-                    out[f"truth/{field}"][where] = series[: len(where[0])]
+                    if (array := out.get(f"truth/{field}")) is not None:
+                        array[where] = series[: len(where[0])]
 
     def _run_tile(
         self, name: str, values: dict[str, np.ndarray], placement: Placement, episode: np.ndarray, place: np.ndarray

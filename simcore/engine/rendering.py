@@ -1,18 +1,18 @@
 """`render`: whole frames of any episode, on request."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import lru_cache
 
 import numpy as np
 
+from simcore.device import DevicePool
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, episode_numbers, simulator_for
 from simcore.errors import DatasetError
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.sensor.imaging import Exposures
 from simcore.store.manifest import Manifest
 from simcore.store.selection import Pick, select
-from simcore.threads import in_order, thread_count
+from simcore.threads import in_order
 
 
 def render(recipe: RecipeSource, episode: int, view: Pick = None, band: Pick = None, frame: Pick = None) -> np.ndarray:
@@ -22,9 +22,9 @@ def render(recipe: RecipeSource, episode: int, view: Pick = None, band: Pick = N
     """
     simulator = simulator_for(load_recipe(recipe))
     selection = select(simulator.layout, view, band, frame)
+    images = selection.allocate()
     exposures = _exposures(simulator, int(episode_numbers([episode])[0]))
-    images = np.empty(selection.shape, np.uint16)
-    with ThreadPoolExecutor(thread_count()) as pool:
+    with DevicePool() as pool:
         draw_frames(pool, simulator.frame_jobs(exposures, 0, selection.images), images)
     return images
 
@@ -46,8 +46,8 @@ def render_stored(manifest: Manifest, episode: int, view: Pick, band: Pick, fram
     return render(manifest.recipe, episode, view, band, frame)
 
 
-def draw_frames(pool: Executor, jobs: Iterable[tuple[slice, Callable[[], np.ndarray]]], out: np.ndarray) -> None:
+def draw_frames(pool: DevicePool, jobs: Iterable[tuple[slice, Callable[[], np.ndarray]]], out: np.ndarray) -> None:
     """Run `Simulator.frame_jobs` into an array [..., row, col]."""
     images = out.reshape(-1, *out.shape[-2:])
-    for _ in in_order(pool, lambda job: np.copyto(images[job[0]], job[1]()), jobs, 4 * thread_count()):
+    for _ in in_order(pool, lambda job: np.copyto(images[job[0]], job[1]()), jobs, 4 * pool.threads):
         pass

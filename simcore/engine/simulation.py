@@ -1,16 +1,17 @@
 """`simulate`: episodes as arrays in memory."""
 
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from simcore.device import DevicePool
 from simcore.engine.rendering import draw_frames
 from simcore.engine.simulator import episode_numbers, simulator_for
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.sensor.imaging import Exposures
+from simcore.store.room import check_memory
 from simcore.store.selection import select
-from simcore.threads import in_order, thread_count
+from simcore.threads import in_order
 
 
 def simulate(
@@ -23,6 +24,8 @@ def simulate(
     recipe = load_recipe(recipe)
     numbers = episode_numbers(range(recipe.episodes) if episodes is None else episodes)
     simulator = simulator_for(recipe)
+    size = len(numbers) * (simulator.layout.episode_bytes() + simulator.layout.nbytes("frames", frames))
+    check_memory(size, "Simulate fewer episodes at a time, or use generate or stream.")
     arrays = simulator.layout.allocate(len(numbers))
     images = np.empty(simulator.layout.shape("frames", len(numbers) * frames), np.uint16)
     every_image = select(simulator.layout, None, None, None).images
@@ -30,9 +33,9 @@ def simulate(
     def run(batch: slice) -> Exposures:
         return simulator.run(numbers[batch], {name: array[batch] for name, array in arrays.items()})
 
-    batches = simulator.batches(len(numbers))
-    with ThreadPoolExecutor(thread_count()) as pool:
-        for batch, exposures in zip(batches, in_order(pool, run, batches, 2 * thread_count()), strict=True):
+    with DevicePool() as pool:
+        batches = simulator.batches(len(numbers), pool.threads)
+        for batch, exposures in zip(batches, in_order(pool, run, batches, 2 * pool.threads), strict=True):
             for row, out in enumerate(images[batch]):
                 draw_frames(pool, simulator.frame_jobs(exposures, row, every_image), out)
     arrays |= {name: array.copy() for name, array in simulator.shared.items()}

@@ -3,7 +3,9 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -18,13 +20,23 @@ from simcore.recipe.schema import MAX_EPISODES, Recipe
 from simcore.sensor.imaging import Exposures
 from simcore.space.trajectory import knot_times
 from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, Layout
-from simcore.threads import thread_count
 
 # Raise this with any change to the arrays that a recipe gives.
 SIMULATION_VERSION = 1
 MAX_EPISODE_BYTES = 500 * 10**6
 _BATCH_BYTES = 384 * 10**6  # for all threads together
 _BATCH_TILES = 2
+_MOST_LISTED = 10_000_000
+_NEEDED = ("truth/pixel", "truth/visible")  # by the instrument
+_TRUTH = {name: spec for name, spec in ARRAYS.items() if name.startswith("truth/")}
+
+
+def _is_wanted(recipe: Recipe, name: str) -> bool:
+    if name in CHIP_ARRAYS:
+        return recipe.output.chip_size > 0
+    group, _, rest = name.partition("/")
+    kind = "parameters" if "/" in rest else rest
+    return group != "truth" or recipe.output.truth == "all" or kind in recipe.output.truth
 
 
 def recipe_layout(recipe: Recipe) -> Layout:
@@ -32,8 +44,8 @@ def recipe_layout(recipe: Recipe) -> Layout:
     sizes = {"object": recipe.places, "view": recipe.views, "band": len(recipe.sensor.bands)}
     sizes |= {"frame": recipe.window.frames, "chip_row": chip, "chip_col": chip, "row": rows, "col": columns}
     sizes |= {name: len(components) for name, components in COMPONENTS.items()}
-    arrays = {name: spec for name, spec in ARRAYS.items() if chip or name not in CHIP_ARRAYS}
-    return Layout(arrays | parameter_specs(recipe), sizes, list(recipe.sensor.bands))
+    arrays = {name: spec for name, spec in (ARRAYS | parameter_specs(recipe)).items() if _is_wanted(recipe, name)}
+    return Layout(arrays, sizes, list(recipe.sensor.bands))
 
 
 class Simulator:
@@ -42,7 +54,8 @@ class Simulator:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe, self.layout = recipe, recipe_layout(recipe)
         knot_bytes = len(knot_times(recipe.window.end)) * 48 * (recipe.places + recipe.views + 2)
-        self._episode_bytes = self.layout.episode_bytes() + knot_bytes
+        whole = replace(self.layout, arrays={**self.layout.arrays, **_TRUTH})  # it is worked out, kept or not
+        self._episode_bytes = whole.episode_bytes() + knot_bytes
         if self._episode_bytes > MAX_EPISODE_BYTES:
             raise RecipeError(
                 f"One episode takes {self._episode_bytes / 1e6:,.0f} MB without whole frames. The limit is "
@@ -56,18 +69,20 @@ class Simulator:
         self.instrument = Instrument(recipe, self.tiles)
         self.shared = {"time": times, "sensor/calibration": self.instrument.calibration}
 
-    def batches(self, count: int) -> list[slice]:
-        """Runs of episodes that fill whole tiles, fit in memory, and keep every thread busy."""
+    def batch_size(self, count: int, threads: int) -> int:
+        """A number of episodes that fills whole tiles, fits in memory, and keeps every thread busy."""
         filling = math.ceil(self.tiles.objects * len(self.recipe.objects) / self.recipe.places)
-        size = filling * min(_BATCH_TILES, math.ceil(count / thread_count() / filling))
-        fitting = max(1, _BATCH_BYTES // max(thread_count(), 4) // self._episode_bytes)
-        size = max(1, min(size, fitting // filling * filling or fitting))
+        size = filling * min(_BATCH_TILES, math.ceil(count / threads / filling))
+        fitting = max(1, _BATCH_BYTES // max(threads, 4) // self._episode_bytes)
+        return max(1, min(size, fitting // filling * filling or fitting))
+
+    def batches(self, count: int, threads: int) -> list[slice]:
+        size = self.batch_size(count, threads)
         return [slice(first, min(first + size, count)) for first in range(0, count, size)]
 
-    def count_unseen(self, episodes: np.ndarray) -> int:
-        """The objects that some view never sees. It raises whatever `run` would, at a fraction of the cost."""
-        visible = self.placer.place(Cast(self.recipe, episodes)).sightings.visible
-        return int(np.sum(~np.any(visible, axis=3).all(axis=2)))
+    def rehearse(self, episodes: np.ndarray) -> None:
+        """Raise whatever `run` would, at a fraction of the cost."""
+        self.placer.place(Cast(self.recipe, episodes))
 
     def run(self, episodes: np.ndarray, out: dict[str, np.ndarray]) -> Exposures:
         """Fill the arrays of `layout.allocate`. Returns what `frame_jobs` needs."""
@@ -88,8 +103,10 @@ class Simulator:
             "truth/pixel": seen.pixel,
             "truth/visible": seen.visible,
         }
-        for name, values in arrays.items():
-            out[name][...] = values
+        for name in arrays.keys() & out.keys():
+            out[name][...] = arrays[name]
+        intensity = np.empty(out["measured/irradiance"].shape, np.float32)
+        out = {"truth/intensity": intensity, **{name: np.asarray(arrays[name]) for name in _NEEDED}} | out
         cast.record(placement.release_direction, out)
         self.curves.fill(cast, placement, self.tiles.objects, out)
         exposures = self.instrument.exposures(
@@ -120,7 +137,9 @@ def _simulator_for(resolved: str) -> Simulator:
 def episode_numbers(episodes: Iterable[int]) -> np.ndarray:
     if not isinstance(episodes, Iterable):
         raise SimcoreError(f"episodes must list the episodes' numbers, as in range({episodes}) or [{episodes}].")
-    numbers = np.array(list(episodes))
+    numbers = np.array(list(islice(episodes, _MOST_LISTED + 1)))
+    if len(numbers) > _MOST_LISTED:
+        raise SimcoreError(f"Over {_MOST_LISTED:,} episodes do not fit in memory. Use generate or stream.")
     if numbers.size and (
         numbers.dtype.kind not in "iu" or numbers.ndim > 1 or not 0 <= numbers.min() <= numbers.max() <= MAX_EPISODES
     ):

@@ -1,20 +1,22 @@
 """The pipeline that makes shards: threads simulate and compress, while the calling thread writes."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, wait
+from concurrent.futures import Future, wait
 from contextlib import closing
-from itertools import pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from simcore.device import DevicePool
 from simcore.engine.simulator import Simulator
 from simcore.sensor.imaging import Exposures
-from simcore.store.manifest import Manifest, Shard
+from simcore.store.manifest import Manifest, Shard, flush
 from simcore.store.selection import select
-from simcore.store.shards import ShardWriter, compress, finish_shard, shard_writer
-from simcore.threads import Progress, in_order, thread_count
+from simcore.store.shards import ShardWriter, compress, describe_shard, partial_path, shard_writer
+from simcore.threads import Progress, in_order
 
 
 class _Batch(NamedTuple):
@@ -24,30 +26,48 @@ class _Batch(NamedTuple):
     exposures: Exposures
 
 
+class Made(NamedTuple):
+    """A whole shard on disk, still under its temporary name."""
+
+    shard: Shard
+    partial: str
+
+
 class ShardMaker:
     def __init__(
-        self, pool: Executor, simulator: Simulator, folder: Path, manifest: Manifest, progress: Progress
+        self, pool: DevicePool, simulator: Simulator, folder: Path, manifest: Manifest, progress: Progress
     ) -> None:
         self._pool, self._simulator, self._folder, self._progress = pool, simulator, folder, progress
-        self._manifest, self._imaged = manifest, manifest.imaged_episodes
+        self._manifest = manifest
         self._images = select(simulator.layout, None, None, None).images
         self._done = {"episodes": 0, "frames": 0}
         self._total: dict[str, int] = {}
 
-    def write(self, shards: list[Shard]) -> dict[str, Shard]:
-        episodes = np.concatenate([np.arange(shard.numbers.start, shard.numbers.stop) for shard in shards])
-        self._total = {"episodes": len(episodes), "frames": int(np.sum(episodes < self._imaged)) * len(self._images)}
-        numbers = (episodes[batch] for batch in self._simulator.batches(len(episodes)))
-        finishing: list[Future[Shard]] = []
-        with closing(in_order(self._pool, self._simulate, numbers, thread_count())) as batches:
+    def write(self, shards: list[Shard], deliver: Callable[[Made], None]) -> None:
+        """`deliver` is called on a thread as soon as a shard is whole."""
+        runs = [shard.numbers for shard in shards]
+        frames = sum(len(self._manifest.imaged_in(shard)) for shard in shards) * len(self._images)
+        self._total = {"episodes": sum(map(len, runs)), "frames": frames}
+        size, episodes = self._simulator.batch_size(self._total["episodes"], self._pool.threads), chain(*runs)
+        numbers = map(np.array, iter(lambda: list(islice(episodes, size)), []))
+
+        def seal(path: Path, shard: Shard) -> None:
+            flush(path)
+            deliver(Made(describe_shard(path, shard), path.name))
+
+        sealing: deque[Future[None]] = deque()
+        with closing(in_order(self._pool, self._simulate, numbers, self._pool.threads)) as batches:
             pieces = self._pieces(batches, shards)
             try:
                 for shard in shards:
-                    self._write_shard(shard, pieces)
-                    finishing.append(self._pool.submit(finish_shard, self._folder, shard))
+                    path = partial_path(self._folder, shard.file)
+                    self._write_shard(path, shard, pieces)
+                    sealing.append(self._pool.submit(seal, path, shard))
+                    while sealing and (sealing[0].done() or shard is shards[-1]):
+                        sealing[0].result()
+                        sealing.popleft()
             finally:
-                wait(finishing)  # while the folder is still ours
-        return {shard.file: future.result() for shard, future in zip(shards, finishing, strict=True)}
+                wait(sealing)  # while the folder is still ours
 
     def _simulate(self, episodes: np.ndarray) -> _Batch:
         arrays = self._simulator.layout.allocate(len(episodes))
@@ -63,9 +83,9 @@ class ShardMaker:
             cuts = sorted({0, *np.flatnonzero(np.isin(batch.episodes, firsts)), len(batch.episodes)})
             yield from ((batch, slice(*ends)) for ends in pairwise(cuts))
 
-    def _write_shard(self, shard: Shard, pieces: Iterator[tuple[_Batch, slice]]) -> None:
-        imaged = range(shard.first_episode, min(shard.numbers.stop, self._imaged))
-        with shard_writer(self._folder, shard, self._manifest, self._simulator.shared, imaged) as writer:
+    def _write_shard(self, path: Path, shard: Shard, pieces: Iterator[tuple[_Batch, slice]]) -> None:
+        imaged = self._manifest.imaged_in(shard)
+        with shard_writer(path, shard, self._manifest, self._simulator.shared, imaged) as writer:
             written = 0
             while written < shard.episodes:
                 batch, part = next(pieces)
@@ -83,7 +103,7 @@ class ShardMaker:
             return job[0], [compress(image) for image in job[1]()]
 
         jobs = self._simulator.frame_jobs(exposures, index, self._images)
-        for part, chunks in in_order(self._pool, make, jobs, 4 * thread_count()):
+        for part, chunks in in_order(self._pool, make, jobs, 4 * self._pool.threads):
             for image, chunk in zip(self._images[part].tolist(), chunks, strict=True):
                 writer.write_chunk("frames", (row, *image), chunk)
             self._advance("frames", len(chunks))

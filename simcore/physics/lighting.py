@@ -7,7 +7,7 @@ from jax import lax
 from jaxtyping import Float
 
 from simcore.arrays import Array, Vector, positive
-from simcore.constants import EARTH_MEAN_RADIUS
+from simcore.geodesy import EARTH_MEAN_RADIUS
 from simcore.physics.earthshine import Earthshine, earthshine, factor
 from simcore.space.earth import altitude, sunlit_share
 from simcore.space.trajectory import interpolate

@@ -85,6 +85,34 @@ def whole(low: int, high: int, *words: str) -> PlainValidator:
     return PlainValidator(read)
 
 
+def at_most(count: int) -> BeforeValidator:
+    """Annotates a list or a table of names. Pydantic's own limit would look at every item first."""
+
+    def check(raw: Any) -> Any:
+        if isinstance(raw, dict | list | tuple) and len(raw) > count:
+            raise ValueError(f"has {len(raw):,} entries. The limit is {count:,}.")
+        return raw
+
+    return BeforeValidator(check)
+
+
+def some_of(*names: str) -> PlainValidator:
+    """Annotates "all", "none" or a list of `names`. All spellings of one choice give one value."""
+
+    def read(raw: Any) -> str | tuple[str, ...]:
+        items = raw.split(",") if isinstance(raw, str) else raw
+        if not isinstance(items, list | tuple):
+            raise ValueError(f'must be "all", "none", or a list such as ["{names[1]}"].')
+        chosen = {str(item).strip().lower().removeprefix("truth/") for item in items} - {""}
+        if chosen in ({"all"}, set(names)):
+            return "all"
+        if chosen != {"none"} and (unknown := chosen - set(names)):
+            raise ValueError(f"has {min(unknown)}, which is not a choice here. {suggest(min(unknown), names)}")
+        return tuple(name for name in names if name in chosen)
+
+    return PlainValidator(read)
+
+
 def _read_instant(raw: Any) -> datetime:
     try:
         instant = datetime.fromisoformat(str(raw).strip())

@@ -1,5 +1,6 @@
 """From a name, a file or a table to a validated Recipe."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -15,6 +16,8 @@ from simcore.recipe.schema import Recipe
 
 RecipeSource: TypeAlias = Recipe | str | Path | Mapping[str, Any]
 MAX_FILE_BYTES = 10_000_000
+# tomllib's time and memory grow with the square of a key's parts.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){100}""")
 
 
 def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | Iterable[tuple[str, Any]] | None = None) -> Recipe:
@@ -46,14 +49,21 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise RecipeError(f"{path} is too large for a recipe. The limit is {MAX_FILE_BYTES // 10**6} MB.")
     try:
-        raw = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        if _ENDLESS_KEY.search(text):
+            raise RecursionError
+        raw = tomllib.loads(text)
     except UnicodeDecodeError:
         raise RecipeError(f"{path} is not UTF-8 text, as TOML must be. Save it with the UTF-8 encoding.") from None
+    except RecursionError:
+        raise RecipeError(f"{path} nests its lists or tables far deeper than any setting.") from None
     except tomllib.TOMLDecodeError as error:
         hint = 'Text and quantities need straight quotes, as in "2 mm", and spaces must be plain ones.'
         raise RecipeError(f"{path} is not valid TOML: {error}. {hint}") from None
     try:
         return _extend(raw, path.parent, (*children, path.resolve()))
+    except RecursionError:
+        raise RecipeError(f"{path} nests its tables, or extends other recipes, far too deeply.") from None
     except RecipeError as error:
         raise RecipeError(f"{path}: {error}") from None
 

@@ -73,8 +73,6 @@ def _line(finding: Any, parts: list[str]) -> str:
         return f'{key}.kind = "{context["tag"]}" is not a known kind. {suggest(context["tag"], kinds)}'
     if kind == "too_short":
         return f"{key} is empty. It needs at least one entry."
-    if kind == "too_long":
-        return f"{key} has too many entries. The limit is {context['max_length']}."
     if kind == "value_error" and not parts:
         return str(context["error"])
     cause = context["error"] if kind == "value_error" else _CAUSES.get(kind, f"is not allowed. {finding['msg']}.")

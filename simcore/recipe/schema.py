@@ -3,17 +3,24 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, PlainSerializer, field_validator, model_validator
 
 from simcore.errors import suggest
 from simcore.recipe import units
 from simcore.recipe.distributions import Distribution
-from simcore.recipe.fields import PAIR, Drawn, Fixed, Instant, Names, Table, whole
+from simcore.recipe.fields import PAIR, Drawn, Fixed, Instant, Names, Table, at_most, some_of, whole
+from simcore.recipe.merging import plain
 
 MAX_EPISODES = 2**31 - 1
 MAX_FRAMES = 100_000
 MAX_OBJECTS = 256
+MAX_SCENES = 2000
 MAX_BAND_RATIO = 40  # the fit of Planck's law holds up to this
+# What `output.truth` picks from. "parameters" stands for all drawn values.
+TRUTH = (
+    *("entry", "intensity", "pixel", "visible", "projected_area", "temperature", "sunlit"),
+    *("position", "velocity", "attitude", "parameters"),
+)
 
 Share = Annotated[float, Fixed(units.NUMBER.within(0, 1))]
 Electrons = Annotated[float, Fixed(units.NUMBER.within(0, 1e12))]
@@ -51,6 +58,7 @@ class Output(Table):
     chip_size: Annotated[int, whole(0, 256)] = 9
     full_frames: Annotated[int | Literal["all"], whole(0, MAX_EPISODES, "all")] = 1
     shard_episodes: Annotated[int | Literal["auto"], whole(1, 1_000_000, "auto")] = "auto"
+    truth: Annotated[Literal["all"] | tuple[str, ...], some_of(*TRUTH), PlainSerializer(plain)] = "all"
 
 
 class Model(Table):
@@ -94,7 +102,7 @@ class Sensor(Table):
     read_noise: Electrons = 100
     gain: Annotated[float, Fixed(units.NUMBER.within(1e-3, 1e12))] = 100
     offset: Annotated[float, Fixed(units.NUMBER.within(0, 65535))] = 1000
-    bands: Annotated[dict[str, Band], Field(min_length=1, max_length=32)]
+    bands: Annotated[dict[str, Band], Field(min_length=1), at_most(32)]
 
 
 class Sphere(Table):
@@ -171,7 +179,7 @@ class Elements(Table):
 class Scene(Table):
     start: Instant
     path: Annotated[Arc | Elements, Field(discriminator="kind")]
-    observers: Annotated[tuple[Elements, ...], Field(min_length=1, max_length=32)]
+    observers: Annotated[tuple[Elements, ...], Field(min_length=1), at_most(32)]
 
 
 class Recipe(Table):
@@ -187,9 +195,9 @@ class Recipe(Table):
     environment: Environment = _default({})
     release: Release | None = None
     sensor: Sensor
-    objects: Annotated[dict[str, Object], Field(min_length=1, max_length=MAX_OBJECTS)]
-    materials: dict[str, Material]
-    scenes: Annotated[dict[str, Scene], Field(min_length=1)]
+    objects: Annotated[dict[str, Object], Field(min_length=1), at_most(MAX_OBJECTS)]
+    materials: Annotated[dict[str, Material], at_most(2000)]
+    scenes: Annotated[dict[str, Scene], Field(min_length=1), at_most(MAX_SCENES)]
 
     @property
     def object_classes(self) -> list[str]:

@@ -7,12 +7,12 @@ from simcore.lazy import lazy_names
 if TYPE_CHECKING:
     from simcore.recognition.evaluation import evaluate as evaluate
     from simcore.recognition.fusion import RULES as RULES
-    from simcore.recognition.fusion import UNDECIDED as UNDECIDED
     from simcore.recognition.fusion import decide as decide
     from simcore.recognition.fusion import fuse as fuse
     from simcore.recognition.models import Model as Model
     from simcore.recognition.models import load_model as load_model
     from simcore.recognition.models import recognize as recognize
+    from simcore.recognition.predictions import UNDECIDED as UNDECIDED
     from simcore.recognition.rocket import RocketClassifier as RocketClassifier
     from simcore.recognition.scoring import score as score
     from simcore.recognition.training import train as train
@@ -21,7 +21,7 @@ _HOMES = {
     "Model": "models",
     "RULES": "fusion",
     "RocketClassifier": "rocket",
-    "UNDECIDED": "fusion",
+    "UNDECIDED": "predictions",
     "decide": "fusion",
     "evaluate": "evaluation",
     "fuse": "fusion",

@@ -9,6 +9,7 @@ from simcore.recognition.vmd import MOST_MODES, decompose
 MODES = range(2, MOST_MODES + 1)
 PENALTIES = np.geomspace(100, 5000, 6)
 TOLERANCE = 1e-4  # a tighter one takes longer, and denoises no better
+_BATCH = 128  # series that are searched at a time
 _LEVELS = 256  # that a mode's steps are rounded to
 _BINS = 16
 _RADIUS = 0.2  # of the membership function, in deviations of the mode
@@ -60,7 +61,7 @@ def denoise(series: np.ndarray) -> np.ndarray:
     """Series [case, time] rebuilt from their mean and the modes that correlate well with them."""
     mean, deviation = series.mean(axis=1, keepdims=True), series.std(axis=1, keepdims=True, dtype=float)
     standard = ((series - mean) / np.maximum(deviation, 1e-300)).astype(np.float32)
-    modes = search(standard)[1]
+    modes = np.concatenate([search(part)[1] for part in np.split(standard, range(_BATCH, len(standard), _BATCH))])
     correlation = np.mean(modes * standard[:, None], axis=-1) / np.maximum(modes.std(axis=-1), 1e-30)
     # White noise sets the median of the spectrum. A mode that explains more than half of the noise could is signal.
     noise = np.median(np.abs(dct(standard, norm="ortho")), axis=1, keepdims=True) / _MEDIAN_OF_NORMAL

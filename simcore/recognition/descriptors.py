@@ -5,7 +5,7 @@ Everything is pooled over the views that see the object, so their order and numb
 
 import numpy as np
 
-from simcore.constants import EARTH_MEAN_RADIUS
+from simcore.geodesy import EARTH_MEAN_RADIUS
 from simcore.recognition.geometry import dot, length, sun_direction, triangulate
 from simcore.recognition.lessons import Features
 from simcore.recognition.observations import Observations

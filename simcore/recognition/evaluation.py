@@ -7,9 +7,10 @@ from typing import Any
 from simcore.errors import SimcoreError, needing_extra
 from simcore.recognition.archive import MODEL_VERSION
 from simcore.recognition.metrics import FALSE_POSITIVE_RATES
-from simcore.recognition.observations import DatasetSource, source_of
+from simcore.recognition.observations import source_of
 from simcore.recognition.training import check_options
 from simcore.store.outputs import replacing
+from simcore.store.reader import DatasetSource
 from simcore.threads import Progress, no_progress
 
 with needing_extra("recognition"):

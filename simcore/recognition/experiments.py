@@ -8,12 +8,12 @@ import numpy as np
 
 from simcore.errors import SimcoreError
 from simcore.recognition import paper
-from simcore.recognition.fusion import RULES, UNDECIDED, decide, fuse
+from simcore.recognition.fusion import RULES, decide, fuse
 from simcore.recognition.lessons import Features, joined, rows_of
 from simcore.recognition.metrics import calibration_error, figures_of, roc
 from simcore.recognition.models import Model, method_named
 from simcore.recognition.observations import Source
-from simcore.recognition.predictions import Predictions
+from simcore.recognition.predictions import UNDECIDED, Predictions
 from simcore.recognition.published import SNRS, published
 from simcore.recognition.training import train_on
 from simcore.store.reader import Dataset

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from scipy.special import entr, softmax
 
 from simcore.errors import SimcoreError, suggest
+from simcore.recognition.predictions import UNDECIDED
 
-UNDECIDED = -1
 _TINY = 1e-12
 
 

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from simcore.errors import needing_extra
-from simcore.recognition.fusion import UNDECIDED
-from simcore.recognition.predictions import Predictions
+from simcore.recognition.predictions import UNDECIDED, Predictions
 
 with needing_extra("recognition"):
     from scipy.stats import binomtest

@@ -12,11 +12,11 @@ import numpy as np
 
 from simcore.errors import SimcoreError, needing_extra, suggest
 from simcore.recognition.archive import open_archive, restored, write_archive
-from simcore.recognition.fusion import UNDECIDED
 from simcore.recognition.lessons import Features, rows_of
-from simcore.recognition.observations import DatasetSource, Setup, Source, source_of
-from simcore.recognition.predictions import Predictions, Recognition
+from simcore.recognition.observations import Setup, Source, source_of
+from simcore.recognition.predictions import UNDECIDED, Predictions, Recognition
 from simcore.store.outputs import replacing
+from simcore.store.reader import DatasetSource
 from simcore.threads import Progress, no_progress
 
 METHODS = ("best", "paper")

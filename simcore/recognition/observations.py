@@ -4,20 +4,19 @@ import math
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from simcore.errors import SimcoreError
 from simcore.recognition.geometry import sight_lines
-from simcore.store.reader import Dataset, open_dataset
+from simcore.store.manifest import si_value
+from simcore.store.reader import Dataset, DatasetSource, as_dataset
 from simcore.threads import Progress, in_order, thread_count
 
 _BATCH_SAMPLES = 300_000  # of irradiance, read at a time
 _SNR_RANGE = (-60, 200)  # dB
 
-DatasetSource: TypeAlias = Dataset | str | Path
 Result = TypeVar("Result")
 
 
@@ -55,11 +54,11 @@ class Source(NamedTuple):
     @property
     def setup(self) -> Setup:
         recipe, sizes = self.dataset.recipe, self.dataset.manifest.layout.sizes
-        bands = {name: tuple(map(_si, band["range"])) for name, band in recipe["sensor"]["bands"].items()}
+        bands = {name: tuple(map(si_value, band["range"])) for name, band in recipe["sensor"]["bands"].items()}
         if self.bands is not None:
             bands = dict(list(bands.items())[index] for index in self.bands)
-        frames, rate = range(sizes["frame"])[self.frames], _si(recipe["window"]["frame_rate"])
-        start = _si(recipe["window"]["start"]) + frames.start / rate
+        frames, rate = range(sizes["frame"])[self.frames], si_value(recipe["window"]["frame_rate"])
+        start = si_value(recipe["window"]["start"]) + frames.start / rate
         return Setup(bands, sizes["view"], start, rate / frames.step, len(frames))  # type: ignore[arg-type]
 
     @property
@@ -89,7 +88,9 @@ class Source(NamedTuple):
             read("start_time", run)[rows],
             irradiance if self.bands is None else irradiance[:, :, self.bands],
             np.moveaxis(read("sensor/position", run)[:, :, self.frames], -1, 0).take(rows, axis=1),
-            sight_lines(pixel, attitude, sensor["pixels"], _si(sensor["focal_length"]) / _si(sensor["pixel_pitch"])),
+            sight_lines(
+                pixel, attitude, sensor["pixels"], si_value(sensor["focal_length"]) / si_value(sensor["pixel_pitch"])
+            ),
         )
 
     def labels(self, run: range) -> np.ndarray:
@@ -129,21 +130,7 @@ def with_noise(series: np.ndarray, snr: float | np.ndarray, normal: np.ndarray) 
 
 def source_of(dataset: DatasetSource, snr: float | None = None, episodes: Iterable[int] | None = None) -> Source:
     """From a user's arguments, checked."""
-    dataset = dataset if isinstance(dataset, Dataset) else open_dataset(dataset)
+    dataset = as_dataset(dataset)
     if snr is not None and not _SNR_RANGE[0] <= snr <= _SNR_RANGE[1]:
         raise SimcoreError(f"An SNR of {snr} dB is out of range. Give one from {_SNR_RANGE[0]} to {_SNR_RANGE[1]}.")
-    if episodes is None:
-        return Source(dataset, snr)
-    numbers = set()
-    for number in episodes:
-        if isinstance(number, bool) or not isinstance(number, int | np.integer) or not 0 <= number < len(dataset):
-            raise SimcoreError(f"There is no episode {number!r}. {dataset.folder} holds 0 to {len(dataset) - 1}.")
-        numbers.add(int(number))
-    if not numbers:
-        raise SimcoreError(f"No episode is chosen. {dataset.folder} holds 0 to {len(dataset) - 1}.")
-    return Source(dataset, snr, np.array(sorted(numbers)))
-
-
-def _si(quantity: str) -> float:
-    """A manifest writes each quantity as a number and its SI unit."""
-    return float(quantity.split()[0])
+    return Source(dataset, snr, None if episodes is None else dataset.episode_numbers(episodes))

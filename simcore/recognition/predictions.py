@@ -11,9 +11,9 @@ from typing import NamedTuple, TextIO
 import numpy as np
 
 from simcore.errors import SimcoreError, suggest
-from simcore.recognition.fusion import UNDECIDED
 from simcore.store.outputs import as_text
 
+UNDECIDED = -1
 _KEYS = ("episode", "object", "predicted")
 
 

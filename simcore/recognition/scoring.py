@@ -9,8 +9,8 @@ import numpy as np
 from simcore.errors import SimcoreError
 from simcore.recognition.fusion import decide, fuse
 from simcore.recognition.metrics import figures_of
-from simcore.recognition.observations import DatasetSource, source_of
 from simcore.recognition.predictions import Predictions, read_predictions
+from simcore.store.reader import DatasetSource, as_dataset
 
 DEFAULT_ACCURACY = 0.9  # for every file, where the user gives none
 
@@ -28,7 +28,7 @@ def score(
     """
     if accuracies is not None and (len(files) < 2 or len(accuracies) != len(files)):
         raise SimcoreError("Accuracies are for fusing two files or more. Give one for each file, in the same order.")
-    dataset = source_of(dataset).dataset
+    dataset = as_dataset(dataset)
     classes, labels = dataset.classes, dataset.read("label")
     tables = [read_predictions(Path(file), classes) for file in files]
     known = dict.fromkeys((episode, place) for episode, place in np.argwhere(dataset.read("present")).tolist())

@@ -8,8 +8,9 @@ import numpy as np
 from simcore.errors import SimcoreError
 from simcore.recognition.lessons import Features, Lesson, joined, rows_of
 from simcore.recognition.models import Model, method_named
-from simcore.recognition.observations import DatasetSource, Source, source_of, with_noise
+from simcore.recognition.observations import Source, source_of, with_noise
 from simcore.recognition.predictions import check_class_names
+from simcore.store.reader import DatasetSource
 from simcore.threads import Progress, no_progress
 
 _COPY_SNR = (0, 35)  # dB

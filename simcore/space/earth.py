@@ -6,7 +6,8 @@ Stretching space along the pole makes the ellipsoid a sphere, and keeps lines st
 import jax.numpy as jnp
 
 from simcore.arrays import Array, Vector, positive
-from simcore.constants import EARTH_EQUATORIAL_RADIUS, EARTH_POLAR_RADIUS, SUN_RADIUS
+from simcore.constants import SUN_RADIUS
+from simcore.geodesy import EARTH_EQUATORIAL_RADIUS, EARTH_POLAR_RADIUS
 
 
 def _stretched(vector: Vector, pole: Vector) -> Vector:

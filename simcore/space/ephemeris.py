@@ -10,7 +10,7 @@ import numpy as np
 from skyfield.api import load, load_file, wgs84
 from skyfield.framelib import itrs
 
-from simcore.constants import EARTH_ROTATION_RATE
+from simcore.geodesy import EARTH_ROTATION_RATE
 
 # The whole days that JPL's DE421 covers.
 FIRST_DATE = datetime(1899, 7, 30, tzinfo=UTC)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simcore.constants import EARTH_GM
+from simcore.geodesy import EARTH_GM
 
 
 def _dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -32,6 +32,11 @@ def state_from_elements(
     closeness = 1 + eccentricity * np.cos(true_anomaly)
     velocity = np.sqrt(EARTH_GM / semi_latus) * (outward * eccentricity * np.sin(true_anomaly) + forward * closeness)
     return np.concatenate([outward * semi_latus / closeness, velocity])
+
+
+def orbital_period(state: np.ndarray) -> np.ndarray:
+    """In s, of bound states."""
+    return 2 * np.pi / np.sqrt(EARTH_GM * inverse_axis(state) ** 3)
 
 
 def propagate(state: np.ndarray, times: np.ndarray) -> np.ndarray:

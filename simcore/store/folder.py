@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from filelock import FileLock, Timeout
 from simcore.errors import DatasetError
 from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, read_manifest
 from simcore.store.shards import describe_shard, episodes_in
+from simcore.threads import thread_count
 
 _LOCK = ".simcore.lock"
 
@@ -31,14 +33,25 @@ def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
     try:
         earlier = check_folder(folder, planned)
         recorded = {shard.file: shard for shard in earlier.shards} if earlier else {}
-        for name in recorded:
-            (folder / (name + PARTIAL)).unlink(missing_ok=True)
-        shards = [_kept(folder, shard, recorded.get(shard.file), planned.identity) for shard in planned.shards]
-        yield replace(planned, shards=shards)
+        _sweep(folder)
+        with ThreadPoolExecutor(thread_count()) as pool:
+            jobs = pool.map(
+                lambda shard: _kept(folder, shard, recorded.get(shard.file), planned.identity), planned.shards
+            )
+            shards = list(jobs)
+        try:
+            yield replace(planned, shards=shards)
+        finally:
+            _sweep(folder)
     finally:
         lock.release()
         with suppress(OSError):
             (folder / _LOCK).unlink()
+
+
+def _sweep(folder: Path) -> None:
+    for path in folder.glob(f"shard-*{PARTIAL}"):
+        path.unlink(missing_ok=True)
 
 
 def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
@@ -58,13 +71,18 @@ def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
         raise DatasetError(f"{folder} holds another dataset, whose recipe differs in {key}. Choose another folder.")
     if (count := _episodes_held(folder, earlier)) > planned.recipe["episodes"]:
         raise DatasetError(f"{folder} holds {count} episodes. Set episodes to {count} or more, or use another folder.")
-    for field in ("simulation_version", "device", "tiles"):
-        if (old := getattr(earlier, field)) != (new := getattr(planned, field)):
-            raise DatasetError(
-                f"{folder} was made with {field} {old}, and this run has {new}, "
-                "so their results could differ. Choose another folder."
-            )
+    check_same_results(folder, earlier, planned, "this run", "Choose another folder.")
     return earlier
+
+
+def check_same_results(folder: Path, manifest: Manifest, own: Manifest, writer: str, remedy: str) -> None:
+    """Refuse a writer whose bits could differ from those of the manifest's."""
+    for field in ("simulation_version", "device", "tiles"):
+        if (old := getattr(manifest, field)) != (new := getattr(own, field)):
+            raise DatasetError(
+                f"{folder} was begun with {field} {old}, and {writer} has {new}, "
+                f"so their results could differ. {remedy}"
+            )
 
 
 def _episodes_held(folder: Path, manifest: Manifest) -> int:
@@ -88,7 +106,7 @@ def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
 def _kept(folder: Path, planned: Shard, recorded: Shard | None, identity: str) -> Shard:
     """The shard on disk if it holds the planned episodes and is unharmed; otherwise the plan to make it."""
     with suppress(OSError, KeyError):  # missing or unreadable
-        found = describe_shard(folder, planned)
+        found = describe_shard(folder / planned.file, planned)
         if recorded and recorded.sha256 not in (None, found.sha256):
             (folder / planned.file).unlink()  # the manifest is about to forget the checksum that shows the damage
         elif recorded and episodes_in(folder, planned, identity) == planned.numbers:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simcore.errors import suggest
+
 FORMAT_VERSION = 1
 
 
@@ -19,6 +21,10 @@ class Spec(NamedTuple):
     @property
     def per_episode(self) -> bool:
         return self.dimensions[0] == "episode"
+
+    @property
+    def per_object(self) -> bool:
+        return "object" in self.dimensions
 
 
 def _spec(dimensions: str, dtype: str, units: str, meaning: str) -> Spec:
@@ -80,6 +86,14 @@ class Layout:
 
     def shape(self, name: str, episodes: int) -> tuple[int, ...]:
         return tuple(self.sizes.get(dimension, episodes) for dimension in self.arrays[name].dimensions)
+
+    def hint(self, name: str) -> str:
+        """What to say to someone who asks for an array that is not here."""
+        if name in CHIP_ARRAYS:
+            return "The recipe's output.chip_size is 0."
+        if name in ARRAYS or (name.startswith("truth/") and not any("parameters/" in known for known in self.arrays)):
+            return "The recipe's output.truth leaves it out."
+        return suggest(str(name), self.arrays)
 
     def nbytes(self, name: str, episodes: int) -> int:
         return math.prod(self.shape(name, episodes)) * np.dtype(self.arrays[name].dtype).itemsize

@@ -17,14 +17,15 @@ PARTIAL = ".partial"  # the suffix of a file until it is whole
 
 @dataclass(frozen=True)
 class Shard:
-    """The last three fields are known once the shard is written."""
+    """The last four fields are known once the shard is written."""
 
     file: str
     first_episode: int
     episodes: int
     bytes: int | None = None
     sha256: str | None = None
-    saturated: int | None = None
+    saturated: int | None = None  # measurements
+    unseen: int | None = None  # objects that some view never sees
 
     @property
     def numbers(self) -> range:
@@ -55,6 +56,14 @@ class Manifest:
         wanted = self.recipe["output"]["full_frames"]
         return self.recipe["episodes"] if wanted == "all" else min(wanted, self.recipe["episodes"])
 
+    def imaged_in(self, shard: Shard) -> range:
+        return range(shard.first_episode, min(shard.numbers.stop, self.imaged_episodes))
+
+
+def si_value(quantity: str) -> float:
+    """A manifest's recipe has each quantity as a number and its SI unit."""
+    return float(quantity.split()[0])
+
 
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
@@ -82,11 +91,20 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     fields["layout"]["arrays"] = {name: spec._asdict() for name, spec in manifest.layout.arrays.items()}
     partial = folder / (MANIFEST + PARTIAL)
     partial.write_text(json.dumps(fields, indent=1) + "\n", encoding="utf-8")
-    commit(partial)
+    commit(partial, folder / MANIFEST)
 
 
-def commit(partial: Path, final: Path | None = None) -> None:
+def checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def commit(partial: Path, final: Path) -> None:
     """Give a whole file its final name, once its contents would survive a power cut."""
-    with partial.open("rb+") as file:
+    flush(partial)
+    partial.replace(final)
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as file:
         os.fsync(file.fileno())
-    partial.replace(final or partial.with_suffix(""))

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -33,6 +34,29 @@ def replacing(path: str | Path, *inputs: Path) -> Iterator[Path]:
         commit(partial, target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: str | Path) -> Iterator[Path]:
+    """A temporary folder whose contents become those of `path` once they are whole. `path` must be new or empty."""
+    target = Path(path).expanduser()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise SimcoreError(
+            f"{path} {'holds other files' if target.is_dir() else 'is a file'}. Name a new or empty folder."
+        )
+    is_new, partial = not target.exists(), target / f"unfinished{PARTIAL}"
+    try:
+        partial.mkdir(parents=True)
+    except OSError as error:
+        raise SimcoreError(f"{path} cannot be written: {error.strerror}. Name another folder.") from None
+    try:
+        yield partial
+        for entry in sorted(partial.iterdir(), key=Path.is_file):  # an index comes after what it lists
+            entry.rename(target / entry.name)
+    finally:
+        shutil.rmtree(partial)
+        if is_new and not any(target.iterdir()):
+            target.rmdir()
 
 
 def as_text(name: str) -> str:

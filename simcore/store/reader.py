@@ -2,20 +2,19 @@
 
 import operator
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-import h5py
 import numpy as np
 
 from simcore.errors import DatasetError, suggest
+from simcore.store.access import RowReader, open_shard, shard_path
+from simcore.store.items import Items, check_items
 from simcore.store.layout import FRAME_ARRAYS
 from simcore.store.manifest import Manifest, Shard, read_manifest
 from simcore.store.selection import Pick, select
-
-_REMEDY = "Run the same `simcore generate` command again to remake it."
 
 
 class Dataset:
@@ -28,6 +27,8 @@ class Dataset:
         self.folder = folder
         self.manifest = manifest
         self._starts = [shard.first_episode for shard in manifest.shards]
+        self._item_names = [name for name in manifest.layout.arrays if name not in FRAME_ARRAYS]
+        self._rows = RowReader(folder, manifest)
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -63,21 +64,68 @@ class Dataset:
         return f"<simcore.Dataset of {len(self)} episodes in {self.folder}>"
 
     def __getitem__(self, episode: int) -> dict[str, np.ndarray]:
-        shard, row = self._locate(episode)
-        specs = {name: spec for name, spec in self.manifest.layout.arrays.items() if name not in FRAME_ARRAYS}
-        with self._open(shard) as file:
-            return {name: np.asarray(file[name][row if spec.per_episode else ()]) for name, spec in specs.items()}
+        return self._rows.read(*self._locate(episode), self._item_names)
 
     def __iter__(self) -> Iterator[dict[str, np.ndarray]]:
         return map(self.__getitem__, range(len(self)))
 
+    def select(
+        self,
+        arrays: Iterable[str] | str | None = None,
+        by: str = "episode",
+        episodes: Iterable[int] | None = None,
+        scenes: Iterable[str] | str | None = None,
+    ) -> Items:
+        """Items of the given arrays, one for each episode or for each object, from the given episodes and scenes."""
+        names = self._item_names if arrays is None else [arrays] if isinstance(arrays, str) else list(arrays)
+        self.require(*names)
+        check_items(names, by)
+        numbers = self.episode_numbers(episodes)
+        if scenes is not None:
+            wanted = [scenes] if isinstance(scenes, str) else list(scenes)
+            if unknown := [str(name) for name in wanted if name not in self.scenes]:
+                raise DatasetError(f"{self.folder} has no scene {unknown[0]}. {suggest(unknown[0], self.scenes)}")
+            numbers = numbers[np.isin(self.read("scene")[numbers], list(map(self.scenes.index, wanted)))]
+
+        fetch = partial(self._fetch, names)
+        if by == "episode":
+            return Items(fetch, self._scene_of, numbers, None)
+        rows, places = np.nonzero(self.read("present")[numbers])
+        return Items(fetch, self._scene_of, numbers[rows], places)
+
+    def _fetch(self, names: list[str], episode: int, place: int | None) -> dict[str, np.ndarray]:
+        return self._rows.read(*self._locate(episode), names, place)
+
+    def _scene_of(self, episodes: np.ndarray) -> np.ndarray:
+        return self.read("scene")[episodes]
+
+    def require(self, *names: str) -> None:
+        """Refuse any array that the dataset does not have."""
+        for name in names:
+            if name not in self.manifest.layout.arrays:
+                raise DatasetError(f"{self.folder} has no array {name}. {self.manifest.layout.hint(name)}")
+
+    def episode_numbers(self, episodes: Iterable[int] | None) -> np.ndarray:
+        """A user's choice of episodes, checked and sorted. None is all."""
+        if episodes is None:
+            return np.arange(len(self))
+        if not isinstance(episodes, Iterable):
+            raise DatasetError(f"episodes must list the episodes' numbers, as in range({episodes}) or [{episodes}].")
+        is_chosen = np.zeros(len(self), bool)
+        for number in episodes:
+            if isinstance(number, bool) or not isinstance(number, int | np.integer) or not 0 <= number < len(self):
+                raise DatasetError(f"There is no episode {number!r}. {self.folder} holds 0 to {len(self) - 1}.")
+            is_chosen[number] = True
+        if not is_chosen.any():
+            raise DatasetError(f"No episode is chosen. {self.folder} holds 0 to {len(self) - 1}.")
+        return np.flatnonzero(is_chosen)
+
     def read(self, name: str, episodes: range | None = None) -> np.ndarray:
         """One array over all episodes that have it, or over a run of them."""
         layout = self.manifest.layout
-        if name not in layout.arrays:
-            raise DatasetError(f"{self.folder} has no array {name}. {suggest(name, layout.arrays)}")
+        self.require(name)
         if name not in FRAME_ARRAYS and not layout.arrays[name].per_episode:
-            with self._open(self.manifest.shards[0]) as file:
+            with open_shard(self.folder, self.manifest, self.manifest.shards[0]) as file:
                 return file[name][()]
         count = self.manifest.imaged_episodes if name in FRAME_ARRAYS else len(self)
         run = range(count) if episodes is None else episodes
@@ -88,7 +136,7 @@ class Dataset:
         for shard in self.manifest.shards[touched]:
             first, stop = max(run.start, shard.first_episode), min(run.stop, shard.numbers.stop)
             if first < stop:
-                with self._open(shard) as file:
+                with open_shard(self.folder, self.manifest, shard) as file:
                     rows = np.s_[first - shard.first_episode : stop - shard.first_episode]
                     file[name].read_direct(values[first - run.start : stop - run.start], rows)
         return values
@@ -104,11 +152,11 @@ class Dataset:
 
             return render_stored(self.manifest, shard.first_episode + row, view, band, frame)
         selection = select(self.manifest.layout, view, band, frame)
-        images = np.empty((len(selection.images), *selection.shape[-2:]), np.uint16)
-        with self._open(shard) as file:
-            for image, index in zip(images, selection.images, strict=True):
+        images = selection.allocate()
+        with open_shard(self.folder, self.manifest, shard) as file:
+            for image, index in zip(images.reshape(-1, *selection.shape[-2:]), selection.images, strict=True):
                 file["frames"].read_direct(image, (row, *index))
-        return images.reshape(selection.shape)
+        return images
 
     def _locate(self, episode: int) -> tuple[Shard, int]:
         if not -len(self) <= operator.index(episode) < len(self):
@@ -116,26 +164,6 @@ class Dataset:
         episode = int(episode) % len(self)
         shard = self.manifest.shards[bisect_right(self._starts, episode) - 1]
         return shard, episode - shard.first_episode
-
-    @contextmanager
-    def _open(self, shard: Shard) -> Iterator[h5py.File]:
-        path = _checked(self.folder, shard)
-        try:
-            with h5py.File(path) as file:
-                if file["episode"][0] != shard.first_episode or file.attrs["identity"] != self.manifest.identity:
-                    raise DatasetError(f"{path} holds other episodes than the manifest lists. {_REMEDY}")
-                yield file
-        except (OSError, KeyError) as error:
-            raise DatasetError(f"{path} cannot be read: {error}. {_REMEDY}") from None
-
-
-def _checked(folder: Path, shard: Shard) -> Path:
-    path = folder / shard.file
-    if not path.is_file():
-        raise DatasetError(f"{path} is missing. {_REMEDY}")
-    if (size := path.stat().st_size) != shard.bytes:
-        raise DatasetError(f"{path} has {size:,} bytes instead of {shard.bytes:,}. {_REMEDY}")
-    return path
 
 
 def open_dataset(folder: str | Path) -> Dataset:
@@ -145,5 +173,12 @@ def open_dataset(folder: str | Path) -> Dataset:
     if not manifest.complete:
         raise DatasetError(f"{folder} is unfinished. Run the same `simcore generate` command again to finish it.")
     for shard in manifest.shards:
-        _checked(folder, shard)
+        shard_path(folder, shard)
     return Dataset(folder.absolute(), manifest)
+
+
+DatasetSource: TypeAlias = Dataset | str | Path
+
+
+def as_dataset(source: DatasetSource) -> Dataset:
+    return source if isinstance(source, Dataset) else open_dataset(source)

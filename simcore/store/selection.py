@@ -1,5 +1,6 @@
 """Which whole frames of an episode a user asks for."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from simcore.errors import SimcoreError, suggest
 from simcore.store.layout import Layout
+from simcore.store.room import check_memory
 
 Pick: TypeAlias = int | str | slice | Sequence[int | str] | None
 
@@ -14,6 +16,10 @@ Pick: TypeAlias = int | str | slice | Sequence[int | str] | None
 class Selection(NamedTuple):
     images: np.ndarray  # [image, 3]: view, band and frame
     shape: tuple[int, ...]  # of the result
+
+    def allocate(self) -> np.ndarray:
+        check_memory(2 * math.prod(self.shape), "Pick fewer views, bands or frames at a time.")
+        return np.empty(self.shape, np.uint16)
 
 
 def select(layout: Layout, view: Pick, band: Pick, frame: Pick) -> Selection:

@@ -1,6 +1,6 @@
 """Writing one shard."""
 
-import hashlib
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,7 +11,7 @@ import numpy as np
 from isal import isal_zlib
 
 from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, Layout
-from simcore.store.manifest import PARTIAL, Manifest, Shard, commit
+from simcore.store.manifest import PARTIAL, Manifest, Shard, checksum
 from simcore.store.sink import Sink
 
 
@@ -32,6 +32,7 @@ class ShardWriter:
     def __init__(self, file: h5py.File, sink: Sink, shard: Shard, layout: Layout, imaged: Sequence[int]) -> None:
         self._file, self._sink = file, sink
         self._arrays: dict[str, h5py.Dataset] = {}
+        self.counts = {"saturated": 0, "unseen": 0}
         for name, spec in layout.arrays.items():
             if name not in FRAME_ARRAYS or imaged:
                 shape = layout.shape(name, len(imaged) if name in FRAME_ARRAYS else shard.episodes)
@@ -59,6 +60,10 @@ class ShardWriter:
         for name, values in arrays.items():
             self._arrays[name][row : row + len(values)] = values
             self._sink.check()
+        if "present" in arrays:
+            is_unseen = np.isnan(arrays["measured/pixel"][..., 0]).all(axis=3).any(axis=2) & arrays["present"]
+            self.counts["unseen"] += int(np.count_nonzero(is_unseen))
+            self.counts["saturated"] += int(np.count_nonzero(arrays["measured/saturated"]))
 
     def write_chunk(self, name: str, index: tuple[int, ...], chunk: bytes) -> None:
         array = self._arrays[name]
@@ -66,15 +71,19 @@ class ShardWriter:
         self._sink.check()
 
 
+def partial_path(folder: Path, name: str) -> Path:
+    """A name of its own for each attempt, since a worker that was given up for lost may still be writing."""
+    return folder / f"{name}.{secrets.token_hex(8)}{PARTIAL}"
+
+
 @contextmanager
 def shard_writer(
-    folder: Path, shard: Shard, manifest: Manifest, shared: Mapping[str, np.ndarray], imaged: Sequence[int]
+    path: Path, shard: Shard, manifest: Manifest, shared: Mapping[str, np.ndarray], imaged: Sequence[int]
 ) -> Iterator[ShardWriter]:
-    """Write a shard under a temporary name, which `finish_shard` then changes. After an error nothing is left.
+    """Write a shard to a `partial_path`. After an error nothing is left.
 
     `shared` holds the arrays that are the same in all episodes, and `imaged` lists the episodes with whole frames.
     """
-    path = folder / (shard.file + PARTIAL)
     try:
         with Sink(path) as sink:
             with h5py.File(sink, "w") as file:
@@ -82,6 +91,7 @@ def shard_writer(
                 writer = ShardWriter(file, sink, shard, manifest.layout, imaged)
                 writer.write(0, shared)
                 yield writer
+                file.attrs.update(writer.counts)
             sink.check()
     except BaseException:
         path.unlink(missing_ok=True)
@@ -95,20 +105,11 @@ def _filters(name: str, shape: tuple[int, ...]) -> dict[str, object]:
     return {"chunks": chunks, "shuffle": True, "compression": "gzip", "compression_opts": 1}
 
 
-def finish_shard(folder: Path, shard: Shard) -> Shard:
-    """Put a closed shard in place, and describe it."""
-    commit(folder / (shard.file + PARTIAL))
-    return describe_shard(folder, shard)
-
-
-def describe_shard(folder: Path, shard: Shard) -> Shard:
+def describe_shard(path: Path, shard: Shard) -> Shard:
     """The shard's entry in the manifest, with the details of its file."""
-    path = folder / shard.file
     with h5py.File(path) as contents:
-        saturated = int(np.count_nonzero(contents["measured/saturated"][()]))
-    with path.open("rb") as file:
-        sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    return replace(shard, bytes=path.stat().st_size, sha256=sha256, saturated=saturated)
+        saturated, unseen = int(contents.attrs["saturated"]), int(contents.attrs["unseen"])
+    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), saturated=saturated, unseen=unseen)
 
 
 def episodes_in(folder: Path, shard: Shard, identity: str) -> range:

@@ -6,12 +6,11 @@ import sys
 
 import numpy as np
 import pytest
-from support import SIX_SCENES, TINY, tiny
+from support import SETTINGS, SIX_SCENES, tiny
 
 import simcore
 from simcore.cli.progress import progress_display
 
-SETTINGS = [part for key, value in TINY.items() for part in ("--set", f"{key}={json.dumps(value)}")]
 # The command, in a process where any use of a socket is an error.
 OFFLINE = """
 import sys
@@ -35,7 +34,7 @@ def test_generate_runs_offline_in_an_empty_home_without_a_warning(tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("XDG_", "JAX_"))}
     environment |= {"HOME": str(tmp_path / "home"), "PYTHONWARNINGS": "default"}
     first = run("generate", "six-scenes", "-o", tmp_path / "out", *SETTINGS, "--json", env=environment)
-    assert (first.returncode, first.stderr) == (0, "episodes: 7 of 7\n")
+    assert (first.returncode, first.stderr) == (0, "Expected size: 0.5 MB.\nepisodes: 7 of 7\n")
     assert json.loads(first.stdout)["objects"] == 14
     np.testing.assert_array_equal(
         simcore.open_dataset(tmp_path / "out").read("chips"), simcore.simulate(tiny())["chips"]

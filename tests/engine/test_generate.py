@@ -5,14 +5,10 @@ import shutil
 import numpy as np
 import pytest
 from filelock import FileLock
-from support import assert_same, tiny
+from support import assert_same, everything, tiny
 
 import simcore
 from simcore import DatasetError, DatasetWarning, SaturationWarning, generate, open_dataset
-
-
-def everything(dataset):
-    return {name: dataset.read(name) for name in dataset.names}
 
 
 def contents(folder):
@@ -145,7 +141,7 @@ def test_doubtful_dataset_gets_a_warning(tmp_path, overrides, words):
 
 
 def test_episodes_with_whole_frames_get_smaller_shards(tmp_path, monkeypatch):
-    monkeypatch.setattr("simcore.engine.generation._SHARD_BYTES", 3_000_000)
+    monkeypatch.setattr("simcore.engine.planning._SHARD_BYTES", 3_000_000)
     dataset = generate(tiny({"output.full_frames": 5, "episodes": 30}), tmp_path)
     assert [shard.episodes for shard in dataset.manifest.shards] == [2, 2, 1, 25]
 

@@ -7,7 +7,7 @@ from skyfield.units import Distance, Velocity
 from support import known
 
 from simcore.bench.reference.sky import coast
-from simcore.constants import EARTH_GM
+from simcore.geodesy import EARTH_GM
 from simcore.space.kepler import lambert, propagate, state_from_elements
 from simcore.space.trajectory import interpolate, knot_times
 

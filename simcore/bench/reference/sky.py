@@ -6,7 +6,8 @@ import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.ndimage import map_coordinates
 
-from simcore.constants import EARTH_EQUATORIAL_RADIUS, EARTH_GM, EARTH_MEAN_RADIUS, EARTH_POLAR_RADIUS, SUN_RADIUS
+from simcore.constants import SUN_RADIUS
+from simcore.geodesy import EARTH_EQUATORIAL_RADIUS, EARTH_GM, EARTH_MEAN_RADIUS, EARTH_POLAR_RADIUS
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

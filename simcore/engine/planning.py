@@ -1,0 +1,99 @@
+"""What a dataset will be before any of it is made: its shards, its manifest and its size."""
+
+import math
+from importlib.metadata import version
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from simcore.device import DevicePool, device_kind
+from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_for
+from simcore.errors import RecipeError
+from simcore.recipe.schema import Recipe
+from simcore.store.layout import Layout
+from simcore.store.manifest import Manifest, Shard
+from simcore.store.shards import compress
+from simcore.threads import in_order
+
+MAX_SHARDS = 100_000
+_SHARD_BYTES = 256 * 10**6  # before compression
+_LIBRARIES = ("simcore", "jax", "jaxlib", "numpy", "h5py", "astropy", "skyfield")
+_REHEARSED = 1000  # episodes
+_SAMPLED_BYTES = 10**7  # of chips
+_ARRAY_OVERHEAD, _CHUNK_OVERHEAD = 1200, 100  # bytes of HDF5's own
+
+
+class Sizes(NamedTuple):
+    """Expected bytes on disk."""
+
+    shard: float  # whatever it holds
+    episode: float  # without whole frames
+    frames: float  # of one episode
+
+    def of(self, manifest: Manifest, shards: list[Shard]) -> int:
+        episodes = sum(shard.episodes for shard in shards)
+        imaged = sum(len(manifest.imaged_in(shard)) for shard in shards)
+        return round(self.shard * len(shards) + self.episode * episodes + self.frames * imaged)
+
+
+def plan(recipe: Recipe) -> Manifest:
+    """The manifest of the dataset as this process's device would make it."""
+    simulator = simulator_for(recipe)
+    return Manifest(
+        complete=False,
+        simulation_version=SIMULATION_VERSION,
+        device=device_kind(),
+        tiles=simulator.tiles._asdict(),
+        libraries={name: version(name) for name in _LIBRARIES},
+        classes=recipe.classes,
+        recipe=recipe.resolved(),
+        layout=simulator.layout,
+        shards=_shards(recipe, simulator.layout),
+    )
+
+
+def _shards(recipe: Recipe, layout: Layout) -> list[Shard]:
+    """More episodes only lengthen the last shard and add new ones."""
+    count, size, imaged = recipe.episodes, recipe.output.shard_episodes, recipe.output.full_frames
+    if size == "auto":
+        imaged = count if imaged == "all" else min(imaged, count)
+        sizes = [max(1, _SHARD_BYTES // (layout.episode_bytes() + layout.nbytes("frames", n))) for n in (1, 0)]
+        runs = [range(0, imaged, sizes[0]), range(imaged, count, sizes[1])]
+    else:
+        runs = [range(0, count, size)]
+    if (total := sum(map(len, runs))) > MAX_SHARDS:
+        raise RecipeError(
+            f"episodes = {count} makes {total:,} shards. The limit is {MAX_SHARDS:,}. "
+            "Lower episodes, or raise output.shard_episodes."
+        )
+    ends = pairwise([*chain(*runs), count])
+    return [Shard(f"shard-{number:05}.h5", first, stop - first) for number, (first, stop) in enumerate(ends)]
+
+
+def rehearse(recipe: Recipe) -> Sizes:
+    """Place the first episodes, so that a recipe which cannot fly is refused early. See how its counts compress."""
+    simulator = simulator_for(recipe)
+    with DevicePool() as pool:
+        sizes = pool.submit(_sizes, recipe, simulator)
+        batches = simulator.batches(min(recipe.episodes, max(_REHEARSED, len(recipe.scenes))), pool.threads)
+        for _ in in_order(pool, simulator.rehearse, (np.r_[batch] for batch in batches), pool.threads):
+            pass
+        return sizes.result()
+
+
+def _sizes(recipe: Recipe, simulator: Simulator) -> Sizes:
+    layout = simulator.layout
+    fixed = _ARRAY_OVERHEAD * len(layout.arrays) + 16 * layout.sizes["frame"]
+    episode, frames = float(layout.episode_bytes()), 0.0
+    if recipe.output.chip_size or recipe.output.full_frames:
+        count = min(recipe.episodes, len(recipe.scenes), 1 + _SAMPLED_BYTES // layout.episode_bytes())
+        arrays = layout.allocate(count)
+        exposures = simulator.run(np.arange(count), arrays)
+        if "chips" in arrays:
+            stored = sum(len(compress(cube)) + _CHUNK_OVERHEAD for row in arrays["chips"] for cube in row)
+            episode += stored / count - layout.nbytes("chips", 1)
+        if recipe.output.full_frames:
+            _, draw = next(simulator.frame_jobs(exposures, 0, np.zeros((1, 3), int)))
+            frames = (len(compress(draw())) + _CHUNK_OVERHEAD) * math.prod(layout.shape("frames", 1)[:-2])
+    return Sizes(fixed, episode, frames)

@@ -1,0 +1,103 @@
+"""`view`: one page that shows an episode, and the dataset's classes."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib import color_sequences
+from matplotlib.colors import to_hex
+
+from simcore.engine.flights import flight_of
+from simcore.errors import DatasetError
+from simcore.report.dataset_plots import class_plot, curve_plot, flight_plot
+from simcore.report.page import embedded, plot_style, write_page
+from simcore.report.pictures import sequence
+from simcore.store.reader import Dataset, DatasetSource, as_dataset
+from simcore.threads import Progress, no_progress
+
+# A page stays small enough to open, and to send.
+_MOST_CHANNELS = 6
+_MOST_PICTURES = 150  # of each
+_MOST_PIXELS = 2**28  # that are read or rendered for each
+_MOST_POINTS = 2000  # of a curve
+_SAMPLE_BYTES = 25 * 10**6  # of the series behind the histograms
+_COLOURS = [to_hex(colour) for colour in (*color_sequences["tab10"], *color_sequences["tab20"][1::2])]
+
+
+def view(dataset: DatasetSource, path: str | Path, episode: int = 0, progress: Progress = no_progress) -> None:
+    """Write one self-contained HTML page. Frames that the dataset does not store are rendered for it."""
+    data = as_dataset(dataset)
+    item, sizes = data[data.episode_numbers([episode])[0]], data.manifest.layout.sizes
+    colours = [_COLOURS[index % len(_COLOURS)] for index in range(len(data.classes))]
+    channels = list(np.ndindex(sizes["view"], sizes["band"]))[:_MOST_CHANNELS]
+    pictures = max(min(_MOST_PICTURES, _MOST_PIXELS // (sizes["row"] * sizes["col"])), 1)
+    frames, sequences, no_frames = np.arange(0, sizes["frame"], -(-sizes["frame"] // pictures)), [], None
+    try:
+        for done, channel in enumerate(channels, 1):
+            sequences.append(sequence(data, item, channel[0], channel[1], frames))
+            progress("sequences", done, len(channels))
+    except DatasetError as error:
+        if episode < data.manifest.imaged_episodes:
+            raise
+        no_frames = str(error)  # another simulation_version cannot be rendered, and the rest still shows
+
+    labels = data.read("label")[data.read("present")]
+    places = np.flatnonzero(item["present"]).tolist()
+    objects = [
+        {"place": place, "name": data.classes[item["label"][place]], "colour": colours[item["label"][place]]}
+        for place in places
+    ]
+    sampled = range(min(len(data), 1 + _SAMPLE_BYTES // data.manifest.layout.nbytes("measured/irradiance", 1)))
+    with plot_style():
+        plots = _episode_plots(data, item, channels, [one["colour"] for one in objects])
+        plots["classes"] = embedded(class_plot(*_distributions(data, sampled), colours))
+    write_page(
+        path,
+        "view.html",
+        data=data,
+        sizes=sizes,
+        episode=int(episode),
+        scene=data.scenes[item["scene"]],
+        classes=list(zip(data.classes, colours, np.bincount(labels, minlength=len(colours)).tolist(), strict=True)),
+        sampled=len(sampled),
+        plots=plots,
+        no_frames=no_frames,
+        player={
+            "objects": objects,
+            "sequences": sequences,
+            "frames": frames.tolist(),
+            "times": item["time"][frames].tolist(),
+        },
+    )
+
+
+def _episode_plots(
+    data: Dataset, item: dict[str, np.ndarray], channels: list[Any], colours: list[Any]
+) -> dict[str, str]:
+    points, present = slice(None, None, -(-len(item["time"]) // _MOST_POINTS)), item["present"]
+    time = item["time"][points]
+    seen = np.where(np.isnan(item["measured/pixel"][:, :, None, :, 0]), np.nan, item["measured/irradiance"])
+    curves = {f"View {view}, {data.bands[band]}": 1e12 * seen[present, view, band, points] for view, band in channels}
+    figures = {
+        "curves": curve_plot(time, curves, colours, "Irradiance (pW/m²)", log=True),
+        "flight": flight_plot(
+            flight_of(data.recipe, int(item["episode"])), item["time"], item["sensor/position"][:, 0]
+        ),
+    }
+    if "truth/temperature" in item:
+        kelvin = item["truth/temperature"][present, points]
+        panels = {"Mean over the surface": kelvin, "Change in the window": kelvin - kelvin[:, :1]}
+        figures["temperatures"] = curve_plot(time, panels, colours, "K", log=False)
+    return {name: embedded(figure) for name, figure in figures.items()}
+
+
+def _distributions(data: Dataset, episodes: range) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    present = data.read("present", episodes)
+    level = data.read("measured/irradiance", episodes)[present].mean(axis=(1, 3))
+    level = np.log10(np.where(level > 0, level, np.nan))
+    panels = {f"log₁₀ of mean irradiance in {data.bands[0]} (W/m²)": level[:, 0]}
+    if len(data.bands) > 1:
+        panels[f"log₁₀ of {data.bands[1]} / {data.bands[0]}"] = level[:, 1] - level[:, 0]
+    if "truth/temperature" in data.names:
+        panels["Mean temperature (K)"] = data.read("truth/temperature", episodes)[present].mean(axis=1)
+    return data.read("label", episodes)[present], panels

@@ -1,0 +1,114 @@
+"""Getting at a shard's bytes: through h5py for runs of episodes, and directly for single items.
+
+Opening a shard and its arrays in h5py takes many times as long as reading an item, and its handles survive neither
+a fork nor a pickle. So h5py is asked once where each array lies in the file, and items are then read from there.
+"""
+
+import os
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import h5py
+import numpy as np
+
+from simcore.errors import DatasetError
+from simcore.store.layout import CHUNKED
+from simcore.store.manifest import Manifest, Shard
+
+REMEDY = "Run the same `simcore generate` command again to remake it."
+
+
+def shard_path(folder: Path, shard: Shard) -> Path:
+    """Refuses a shard that is missing, or not of its recorded size."""
+    path = folder / shard.file
+    if not path.is_file():
+        raise DatasetError(f"{path} is missing. {REMEDY}")
+    if (size := path.stat().st_size) != shard.bytes:
+        raise DatasetError(f"{path} has {size:,} bytes instead of {shard.bytes:,}. {REMEDY}")
+    return path
+
+
+def _unreadable(path: Path | str, error: Exception) -> DatasetError:
+    return DatasetError(f"{path} cannot be read: {error}. {REMEDY}")
+
+
+@contextmanager
+def open_shard(folder: Path, manifest: Manifest, shard: Shard) -> Iterator[h5py.File]:
+    path = shard_path(folder, shard)
+    try:
+        # A shard never changes under its name, and shared file systems often have no locks.
+        with h5py.File(path, locking=False) as file:
+            if file["episode"][0] != shard.first_episode or file.attrs["identity"] != manifest.identity:
+                raise DatasetError(f"{path} holds other episodes than the manifest lists. {REMEDY}")
+            yield file
+    except (OSError, KeyError, RuntimeError) as error:
+        raise _unreadable(path, error) from None
+
+
+class RowReader:
+    """Reads one episode or one object. It keeps no file open, so threads and processes may share it."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self._folder, self._manifest, layout = folder, manifest, manifest.layout
+        self._forms = {
+            name: (layout.shape(name, 1)[spec.per_episode :], np.dtype(spec.dtype), spec.per_episode, spec.per_object)
+            for name, spec in layout.arrays.items()
+        }
+        # By shard: which version of its file, and each array's offset; for chips, each chunk's offset and size.
+        self._places: dict[str, tuple[tuple[int, ...], dict[str, int | np.ndarray]]] = {}
+
+    def read(self, shard: Shard, row: int, names: Iterable[str], place: int | None = None) -> dict[str, np.ndarray]:
+        """With a `place`, arrays that have an object dimension give that object alone."""
+        path = f"{self._folder}{os.sep}{shard.file}"
+        try:
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123, since pathlib would double an item's time
+                places = self._located(shard, os.fstat(file.fileno()), names)
+                return {name: self._array(file, name, places[name], row, place) for name in names}
+        except (OSError, EOFError, ValueError, zlib.error) as error:
+            raise _unreadable(path, error) from None
+
+    def _located(self, shard: Shard, status: os.stat_result, names: Iterable[str]) -> dict[str, int | np.ndarray]:
+        version = status.st_ino, status.st_size, status.st_mtime_ns
+        known, places = self._places.get(shard.file, ((), {}))
+        places = places if known == version else {}
+        if missing := [name for name in names if name not in places]:
+            with open_shard(self._folder, self._manifest, shard) as file:
+                places = places | {name: _where(file[name], name in CHUNKED) for name in missing}
+            self._places[shard.file] = version, places
+        return places
+
+    def _array(self, file: BinaryIO, name: str, where: int | np.ndarray, row: int, place: int | None) -> np.ndarray:
+        shape, dtype, per_episode, per_object = self._forms[name]
+        index = row * per_episode
+        if per_object and place is not None:
+            index, shape = row * shape[0] + place, shape[1:]
+        values = np.empty(shape, dtype)
+        if isinstance(where, int):
+            file.seek(where + index * values.nbytes)
+            if file.readinto(values) != values.nbytes:  # type: ignore[attr-defined]
+                raise EOFError("it is cut short")
+            return values
+        chunks = where[row] if place is None else where[row, place : place + 1]
+        for (offset, size), counts in zip(chunks.tolist(), values.reshape(len(chunks), -1), strict=True):
+            file.seek(offset)
+            low, high = np.frombuffer(zlib.decompress(file.read(size)), np.uint8).reshape(2, len(counts))
+            np.left_shift(high, 8, out=counts, dtype=np.uint16)
+            counts |= low
+        return values
+
+
+def _where(array: h5py.Dataset, is_chunked: bool) -> int | np.ndarray:
+    if not is_chunked:
+        if (offset := array.id.get_offset()) is None:
+            raise KeyError(f"{array.name} was never written")
+        return offset
+    chunks = np.zeros((*array.shape[:2], 2), np.int64)
+
+    def note(chunk: h5py.h5d.StoreInfo) -> None:
+        chunks[chunk.chunk_offset[:2]] = chunk.byte_offset, chunk.size
+
+    array.id.chunk_iter(note)
+    return chunks

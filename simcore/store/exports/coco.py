@@ -1,0 +1,87 @@
+"""COCO: 16-bit PNG frames, with a box and a track for each object that is in view."""
+
+import json
+import math
+import shutil
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from simcore.store.exports.request import Request
+from simcore.threads import in_order, thread_count
+
+_REACH = 3  # point-spread deviations from an object's centre to its box's edge
+
+
+def expected_bytes(request: Request) -> int:
+    request.dataset.require(request.pixel)
+    return request.nbytes("frames") // 2
+
+
+def _save(job: tuple[np.ndarray, Path]) -> None:
+    Image.fromarray(job[0]).save(job[1], compress_level=1, compress_type=3)  # run lengths suit noise best
+
+
+def _boxes(request: Request, pixel: np.ndarray) -> Iterator[tuple[int, list[float]]]:
+    """Each object's place and box in one image. COCO counts from the corner of the first pixel, and x comes first."""
+    reach, size = (
+        max(_REACH * request.dataset.recipe["sensor"]["psf_sigma"], 1),
+        [request.size("col"), request.size("row")],
+    )
+    low, high = (np.clip(pixel[:, ::-1].astype(float) + 0.5 + side, 0, size) for side in (-reach, reach))
+    for place, box in enumerate(np.hstack([low, high - low]).round(4).tolist()):
+        if box[2] > 0 and box[3] > 0:
+            yield place, box
+
+
+def write(request: Request, folder: Path) -> None:
+    """The lists of images and boxes wait in files, so memory does not grow with them."""
+    data, videos = request.dataset, []
+    height, width, frames, places = map(request.size, ("row", "col", "frame", "object"))
+    with (
+        tempfile.TemporaryFile("w+", dir=folder) as images,
+        tempfile.TemporaryFile("w+", dir=folder) as boxes,
+        ThreadPoolExecutor(thread_count()) as pool,
+    ):
+        count = 0
+        for video, (episode, view, band, stem) in enumerate(request.channels(), 1):
+            item, names = data[episode], [f"{stem}/{frame:05}.png" for frame in range(frames)]
+            (folder / "images" / stem).mkdir(parents=True)
+            jobs = zip(request.images(episode, view, band), (folder / "images" / name for name in names), strict=True)
+            for _ in in_order(pool, _save, jobs, thread_count()):
+                pass
+            where = {"episode": episode, "scene": data.scenes[item["scene"]], "view": view, "band": data.bands[band]}
+            videos.append({"id": video, "name": stem, "width": width, "height": height} | where)
+            pixel = np.where(np.isnan(item["measured/pixel"]), np.nan, item[request.pixel])[:, view]
+            for frame, name in enumerate(names):
+                number, time = (video - 1) * frames + frame + 1, float(item["time"][frame])
+                image = {"id": number, "file_name": name, "width": width, "height": height}
+                images.write(
+                    "," * (number > 1) + json.dumps(image | {"video_id": video, "frame_id": frame, "time": time})
+                )
+                for place, box in _boxes(request, pixel[:, frame]):
+                    count += 1
+                    track = (video - 1) * places + place + 1
+                    entry = {"id": count, "image_id": number, "category_id": int(item["label"][place]) + 1, "bbox": box}
+                    entry |= {"area": math.prod(box[2:]), "iscrowd": 0, "track_id": track, "object": place}
+                    boxes.write("," * (count > 1) + json.dumps(entry))
+
+        head: dict[str, Any] = {
+            "info": {"description": data.recipe["description"], "contributor": "simcore", "boxes": request.pixel},
+            "licenses": [],
+            "categories": [{"id": number, "name": name} for number, name in enumerate(data.classes, 1)],
+            "videos": videos,
+        }
+        with (folder / "annotations.json").open("w", encoding="ascii") as file:
+            file.write(json.dumps(head).removesuffix("}"))
+            for key, waiting in (("images", images), ("annotations", boxes)):
+                file.write(f', "{key}": [')
+                waiting.seek(0)
+                shutil.copyfileobj(waiting, file)
+                file.write("]")
+            file.write("}\n")
