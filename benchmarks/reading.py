@@ -2,8 +2,7 @@
 
 import argparse
 import tempfile
-from contextlib import ExitStack
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 
 import h5py
@@ -17,17 +16,16 @@ CURVES = ["measured/irradiance", "label"]
 
 
 def plain(data: simcore.Dataset, names: list[str], by: str) -> float:
-    """Files and arrays are opened before the clock starts."""
-    with ExitStack() as stack:
-        files = [stack.enter_context(h5py.File(data.folder / shard.file)) for shard in data.manifest.shards]
-        shards = [([file[name] for name in names], file["label"].shape[: 1 + (by == "object")]) for file in files]
+    """Each file and array is opened once."""
 
-        def read() -> None:
-            for arrays, shape in shards:
-                for index in np.ndindex(shape):
+    def read() -> None:
+        for shard in data.manifest.shards:
+            with h5py.File(data.folder / shard.file) as file:
+                arrays = [file[name] for name in names]
+                for index in product(*map(range, file["label"].shape[: 1 + (by == "object")])):
                     [array[index] for array in arrays]
 
-        return timed(read)
+    return timed(read)
 
 
 def shuffled(folder: Path, names: list[str], by: str) -> float:
@@ -46,8 +44,9 @@ def compare(data: simcore.Dataset, names: list[str], by: str, rounds: int) -> No
     times, count = take_turns(contenders, rounds), len(data.select(names, by))
     rates = {name: [count / seconds for seconds in values] for name, values in times.items()}
     print(
-        f"{names[0]} and {len(names) - 1} more by {by}, {len(data.manifest.shards)} shards: {spread(rates['simcore'], 0)} "
-        f"a second, h5py {spread(rates['h5py'], 0)}, ratio {spread(ratios(rates['simcore'], rates['h5py']), 2)}"
+        f"{names[0]} and {len(names) - 1} more by {by}, {len(data.manifest.shards)} shards: "
+        f"{spread(rates['simcore'], 0)} a second, h5py {spread(rates['h5py'], 0)}, "
+        f"ratio {spread(ratios(rates['simcore'], rates['h5py']), 2)}"
     )
 
 

@@ -1,4 +1,7 @@
-"""Light curves to disk at 10,000, 100,000 and 1,000,000 objects, against `simulate` in memory. It needs 12 GB of disk."""
+"""Light curves to disk at 10,000, 100,000 and 1,000,000 objects, against `simulate` in memory.
+
+It needs 12 GB of disk.
+"""
 
 import argparse
 import json
@@ -54,5 +57,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         for objects in options.objects:
             to_disk(Path(scratch, "curves"), objects)
-        to_disk(Path(scratch, "curves"), statistics.median_low(options.objects), "--workers", 2)
+        to_disk(Path(scratch, "curves"), statistics.median_high(options.objects), "--workers", 2)
         many_shards(Path(scratch, "shards"), options.shards)

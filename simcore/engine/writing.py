@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing
+from functools import cache, partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ import numpy as np
 from simcore.device import DevicePool
 from simcore.engine.simulator import Simulator
 from simcore.sensor.imaging import Exposures
+from simcore.store.blanks import blank_shard
 from simcore.store.manifest import Manifest, Shard, flush
 from simcore.store.selection import select
 from simcore.store.shards import ShardWriter, compress, describe_shard, partial_path, shard_writer
@@ -38,7 +40,7 @@ class ShardMaker:
         self, pool: DevicePool, simulator: Simulator, folder: Path, manifest: Manifest, progress: Progress
     ) -> None:
         self._pool, self._simulator, self._folder, self._progress = pool, simulator, folder, progress
-        self._manifest = manifest
+        self._manifest, self._blank = manifest, cache(partial(blank_shard, manifest, simulator.shared))
         self._images = select(simulator.layout, None, None, None).images
         self._done = {"episodes": 0, "frames": 0}
         self._total: dict[str, int] = {}
@@ -85,7 +87,8 @@ class ShardMaker:
 
     def _write_shard(self, path: Path, shard: Shard, pieces: Iterator[tuple[_Batch, slice]]) -> None:
         imaged = self._manifest.imaged_in(shard)
-        with shard_writer(path, shard, self._manifest, self._simulator.shared, imaged) as writer:
+        with shard_writer(path, self._blank(shard.episodes, len(imaged))) as writer:
+            writer.write(0, {"imaged_episode": np.array(imaged)} if imaged else {})
             written = 0
             while written < shard.episodes:
                 batch, part = next(pieces)

@@ -9,7 +9,6 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 import h5py
 import numpy as np
@@ -19,6 +18,7 @@ from simcore.store.layout import CHUNKED
 from simcore.store.manifest import Manifest, Shard
 
 REMEDY = "Run the same `simcore generate` command again to remake it."
+_READ_ONLY = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 def shard_path(folder: Path, shard: Shard) -> Path:
@@ -53,8 +53,15 @@ class RowReader:
 
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self._folder, self._manifest, layout = folder, manifest, manifest.layout
+        self._prefix = f"{folder}{os.sep}"
         self._forms = {
-            name: (layout.shape(name, 1)[spec.per_episode :], np.dtype(spec.dtype), spec.per_episode, spec.per_object)
+            name: (
+                layout.shape(name, 1)[spec.per_episode :],
+                np.dtype(spec.dtype),
+                layout.nbytes(name, 1),
+                spec.per_episode,
+                spec.per_object,
+            )
             for name, spec in layout.arrays.items()
         }
         # By shard: which version of its file, and each array's offset; for chips, each chunk's offset and size.
@@ -62,12 +69,15 @@ class RowReader:
 
     def read(self, shard: Shard, row: int, names: Iterable[str], place: int | None = None) -> dict[str, np.ndarray]:
         """With a `place`, arrays that have an object dimension give that object alone."""
-        path = f"{self._folder}{os.sep}{shard.file}"
+        path = self._prefix + shard.file
         try:
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123, since pathlib would double an item's time
-                places = self._located(shard, os.fstat(file.fileno()), names)
+            file = os.open(path, _READ_ONLY)  # a Python file object would take as long as the rest of a small item
+            try:
+                places = self._located(shard, os.fstat(file), names)
                 return {name: self._array(file, name, places[name], row, place) for name in names}
-        except (OSError, EOFError, ValueError, zlib.error) as error:
+            finally:
+                os.close(file)
+        except (OSError, ValueError, zlib.error) as error:
             raise _unreadable(path, error) from None
 
     def _located(self, shard: Shard, status: os.stat_result, names: Iterable[str]) -> dict[str, int | np.ndarray]:
@@ -80,24 +90,26 @@ class RowReader:
             self._places[shard.file] = version, places
         return places
 
-    def _array(self, file: BinaryIO, name: str, where: int | np.ndarray, row: int, place: int | None) -> np.ndarray:
-        shape, dtype, per_episode, per_object = self._forms[name]
+    def _array(self, file: int, name: str, where: int | np.ndarray, row: int, place: int | None) -> np.ndarray:
+        shape, dtype, size, per_episode, per_object = self._forms[name]
         index = row * per_episode
         if per_object and place is not None:
-            index, shape = row * shape[0] + place, shape[1:]
-        values = np.empty(shape, dtype)
+            index, size, shape = row * shape[0] + place, size // shape[0], shape[1:]
         if isinstance(where, int):
-            file.seek(where + index * values.nbytes)
-            if file.readinto(values) != values.nbytes:  # type: ignore[attr-defined]
-                raise EOFError("it is cut short")
-            return values
-        chunks = where[row] if place is None else where[row, place : place + 1]
-        for (offset, size), counts in zip(chunks.tolist(), values.reshape(len(chunks), -1), strict=True):
-            file.seek(offset)
-            low, high = np.frombuffer(zlib.decompress(file.read(size)), np.uint8).reshape(2, len(counts))
+            return np.ndarray(shape, dtype, bytearray(_bytes(file, where + index * size, size)))
+        values, chunks = np.empty(shape, dtype), where[row] if place is None else where[row, place : place + 1]
+        for chunk, counts in zip(chunks.tolist(), values.reshape(len(chunks), -1), strict=True):
+            low, high = np.frombuffer(zlib.decompress(_bytes(file, *chunk)), np.uint8).reshape(2, len(counts))
             np.left_shift(high, 8, out=counts, dtype=np.uint16)
             counts |= low
         return values
+
+
+def _bytes(file: int, offset: int, size: int) -> bytes:
+    os.lseek(file, offset, os.SEEK_SET)
+    if len(found := os.read(file, size)) != size:
+        raise ValueError("it is cut short")
+    return found
 
 
 def _where(array: h5py.Dataset, is_chunked: bool) -> int | np.ndarray:
