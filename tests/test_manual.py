@@ -22,3 +22,10 @@ def test_every_array_is_described_with_its_dimensions_and_type():
         assert any(f"`{name}`" in row and f"| {', '.join(spec.dimensions)} | {spec.dtype} |" in row for row in rows), (
             name
         )
+
+
+def test_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    simcore.generate(simcore.load_recipe("six-scenes", {"output.full_frames": 0}), "out/six-scenes")
+    for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
+        exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)), {})
