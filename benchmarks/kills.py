@@ -62,7 +62,7 @@ def main(scratch: Path, kills: int, seed: int) -> None:
             assert_equal(data, unbroken)  # whatever opens must be whole
             state, length = "whole", len(data)
         if process.returncode:
-            states[how.name, state + ", with a partial file" * any(folder.glob("*.partial"))] += 1
+            states[how.name, state + ", with a partial file" * any(folder.glob("shard-*.partial"))] += 1
         if folder.exists():
             shutil.copytree(folder, copy)
         assert_equal(simcore.generate(RECIPE, copy), unbroken)

@@ -17,6 +17,10 @@ class DatasetError(SimcoreError):
     """A folder that cannot be read or written as a dataset."""
 
 
+class UnfitError(SimcoreError):
+    """A dataset that a method of recognition cannot learn from."""
+
+
 class DatasetWarning(UserWarning):
     """A dataset was written as its recipe asks, but may not be what the user wants."""
 

@@ -16,7 +16,8 @@ _LOG_INTERVAL = 10  # s
 def progress_display(*expected: str) -> Iterator[Progress]:
     """Yields the callback for long work. The bars of the `expected` stages are shown from the start.
 
-    Python drops a Ctrl-C that lands in one of h5py's finalizers, so the callback raises it again.
+    A request to terminate cleans up as Ctrl-C does. Python drops a Ctrl-C that lands in one of h5py's finalizers,
+    so the callback raises it again.
     """
     interrupted = False
 
@@ -34,12 +35,13 @@ def progress_display(*expected: str) -> Iterator[Progress]:
         else:
             show(what, done, total)
 
-    usual = signal.signal(signal.SIGINT, interrupt)
+    usual = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         with _display(expected) as show:
             yield report
     finally:
-        signal.signal(signal.SIGINT, usual)
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 @contextmanager

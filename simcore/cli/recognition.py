@@ -1,6 +1,7 @@
 """The commands that recognise objects and score predictions."""
 
 import json
+import sys
 import time
 from contextlib import closing
 from pathlib import Path
@@ -40,9 +41,11 @@ def train(
         model = recognition.train(dataset, method, snr, parse_episodes(episodes, len(dataset)), seed, epochs, progress)
         model.save(partial)
     accuracies, seconds = model.classifier.accuracies.tolist(), round(time.perf_counter() - started, 2)
+    if unmet := [name for index, name in enumerate(model.classes) if index not in model.learnt]:
+        print(f"Warning: No object of {', '.join(unmet)} was seen, so the model never predicts that.", file=sys.stderr)
     summary = {"model": str(output), "method": method, "classes": model.classes, "objects": model.objects, "snr": snr}
     line = (
-        f"{output}: {method}, from {model.objects:,} objects of {len(model.classes)} classes, in {seconds:.1f} s. "
+        f"{output}: {method}, from {model.objects:,} objects of {len(model.learnt)} classes, in {seconds:.1f} s. "
         f"Accuracy{' of each classifier' * (len(accuracies) > 1)} on held-out episodes: "
         f"{', '.join(f'{accuracy:.1%}' for accuracy in accuracies)}."
     )

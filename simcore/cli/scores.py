@@ -20,10 +20,14 @@ def _section(title: str, figures: dict[str, Any], classes: list[str], objects: i
 
 
 def evaluation_summary(result: dict[str, Any]) -> str:
-    lines = []
+    lines = [result["paper_left_out"]] * bool(result["paper_left_out"])
     for setting in result["settings"].values():
         figures, shown = setting["figures"], {"improved": "paper", "best": "best"}
-        accuracies = [f"{label} {figures[name]['accuracy']:.1%}" for name, label in shown.items() if name in figures]
+        accuracies = [
+            f"{label} {one['accuracy']:.1%}" + f" ({one['undecided']:,} undecided)" * bool(one["undecided"])
+            for name, label in shown.items()
+            if (one := figures.get(name))
+        ]
         lines.append(
             f"{setting['snr']:g} dB, {setting['duration']:g} s at {setting['frame_rate']:g} Hz, "
             f"{setting['tested_objects']:,} objects of other {setting['split']}: {', '.join(accuracies)}"

@@ -27,7 +27,7 @@ from simcore.recipe.schema import Recipe
 from simcore.store.folder import check_same_results
 from simcore.store.manifest import Manifest, Shard
 from simcore.store.shards import partial_path
-from simcore.threads import Progress, core_count, no_progress
+from simcore.threads import Progress, core_count
 
 _CONNECT_SECONDS = 10
 _QUEUED = 2000  # shards that the scheduler knows of at a time
@@ -59,7 +59,9 @@ def _make_shard(shard: Shard, marker: Path, manifest: Manifest, threads: int | N
         marker.parent, manifest, own, f"the worker on {socket.gethostname()}", "Use workers of one kind."
     )
     made: list[Made] = []
-    Crew(threads).make(marker.parent, manifest, [shard], made.append, no_progress)
+    Crew(threads).make(
+        marker.parent, manifest, [shard], made.append, lambda *_: _check_sight(marker)
+    )  # or the run is over
     return made[0]
 
 
@@ -104,7 +106,11 @@ def cluster(workers: int | None, scheduler: str | None, progress: Progress) -> I
         try:
             yield Cluster(client, threads)
         except (KilledWorker, CancelledError) as error:
-            cause = "Its workers keep dying, perhaps for lack of memory" if isinstance(error, KilledWorker) else error
+            cause = (
+                "Its workers keep dying, perhaps for lack of memory"
+                if isinstance(error, KilledWorker)
+                else "Its scheduler was lost"
+            )
             raise DatasetError(
                 f"The cluster failed: {cause}. Run the same command again; whole shards are kept."
             ) from None
@@ -120,6 +126,7 @@ def _local_cluster(workers: int) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
         memory_limit=0,
+        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],  # this process ends them
         silence_logs=logging.CRITICAL,
         env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
     )

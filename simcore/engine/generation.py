@@ -13,7 +13,7 @@ from simcore.engine.writing import Made
 from simcore.errors import DatasetError, DatasetWarning, SaturationWarning, SimcoreError, needing_extra
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import Recipe
-from simcore.store.folder import check_folder, claim
+from simcore.store.folder import check_folder, claim, finish, install, still_to_make
 from simcore.store.manifest import Manifest, write_manifest
 from simcore.store.reader import Dataset, open_dataset
 from simcore.store.room import check_disk
@@ -67,9 +67,8 @@ def _crew(workers: int | None, scheduler: str | None, progress: Progress) -> Abs
 
 def _complete(crew: Crew, recipe: Recipe, folder: Path, progress: Progress) -> None:
     planned = crew.ask(plan, recipe)
-    check_folder(folder, planned)
+    absent = still_to_make(folder, planned, check_folder(folder, planned))
     sizes = crew.ask(rehearse, recipe)
-    absent = [shard for shard in planned.shards if not (folder / shard.file).exists()]
     whole, needed = sizes.of(planned, planned.shards), sizes.of(planned, absent)
     check_disk(folder, needed, _SMALLER)
     progress("expected bytes", whole - needed, whole)
@@ -78,13 +77,13 @@ def _complete(crew: Crew, recipe: Recipe, folder: Path, progress: Progress) -> N
         shards = {shard.file: shard for shard in manifest.shards}
 
         def deliver(made: Made) -> None:
-            (folder / made.partial).replace(folder / made.shard.file)
+            install(folder, made.partial, made.shard)
             shards[made.shard.file] = made.shard
 
         if missing := [shard for shard in manifest.shards if shard.sha256 is None]:
             write_manifest(folder, manifest)
             crew.make(folder, manifest, missing, deliver, progress)
-        write_manifest(folder, replace(manifest, shards=list(shards.values()), complete=True))
+        finish(folder, replace(manifest, shards=list(shards.values())))
 
 
 def _doubts(recipe: Recipe, manifest: Manifest) -> Iterator[DatasetWarning]:

@@ -1,8 +1,6 @@
 """The model file: a NumPy .npz of plain arrays with a JSON header. It holds no pickle, and zip checks its bytes."""
 
 import json
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -44,13 +42,16 @@ def open_archive(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
     if not path.is_file():
         cause = "it is a folder" if path.is_dir() else "it does not exist"
         raise SimcoreError(f"{path} is not a model: {cause}. Name a file that `simcore train` wrote.")
-    try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays:
+    with path.open("rb") as file:
+        try:
+            arrays = np.lib.npyio.NpzFile(file, allow_pickle=False)
             header = json.loads(arrays["header"].item())
             if header.pop("format") != _FORMAT:
                 raise KeyError("format")
             if (version := header.pop("version")) > MODEL_VERSION:
                 raise SimcoreError(f"{path} has model version {version}, which is newer than this simcore. Upgrade it.")
             yield header, arrays
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, AttributeError):
-        raise SimcoreError(f"{path} is damaged, or is not a simcore model. Train it again.") from None
+        except SimcoreError:
+            raise
+        except Exception:  # a wrong byte can make zipfile and NumPy raise almost anything
+            raise SimcoreError(f"{path} is damaged, or is not a simcore model. Train it again.") from None

@@ -1,10 +1,11 @@
 """`evaluate`: runs the settings of the paper's experiments, and keeps each as it finishes so that a run can resume."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from simcore.errors import SimcoreError, needing_extra
+from simcore.errors import SimcoreError, UnfitError, needing_extra
 from simcore.recognition.archive import MODEL_VERSION
 from simcore.recognition.metrics import FALSE_POSITIVE_RATES
 from simcore.recognition.observations import source_of
@@ -33,8 +34,6 @@ def evaluate(
     source = source_of(dataset, snr)
     data, path = source.dataset, Path(folder).expanduser() / REPORT
     check_options("paper", seed, epochs)
-    left_out = paper.objection(source.setup)
-    methods = ["best"] if left_out else ["paper", "best"]
     settings = settings_for(data, snr, full)
     for split in {setting.split for setting in settings}:
         tested_episodes(data, split, seed)
@@ -50,17 +49,23 @@ def evaluate(
         "description": data.recipe["description"],
         "classes": data.classes,
         "bands": data.bands,
-        "paper_left_out": left_out,
         "false_positive_rates": FALSE_POSITIVE_RATES.round(4).tolist(),
         "main": settings[0].name,
         "complete": False,
-        "settings": _earlier(path, plan),
+        **_earlier(path, plan),
     }
     _write(path, report)
     for done, setting in enumerate(settings):
         progress("settings", done, len(settings))
         if setting.name not in report["settings"]:
-            report["settings"][setting.name] = run_setting(data, setting, methods, seed, epochs, progress)
+            run = partial(run_setting, data, setting, seed=seed, epochs=epochs, progress=progress)
+            try:
+                result = run(["best"] if report["paper_left_out"] else ["paper", "best"])
+            except UnfitError as error:
+                if report["settings"]:
+                    raise
+                result, report["paper_left_out"] = run(["best"]), str(error).removesuffix(" Use the method best.")
+            report["settings"][setting.name] = result
             _write(path, report)
     progress("settings", len(settings), len(settings))
     report["complete"] = True
@@ -71,17 +76,18 @@ def evaluate(
 def _earlier(path: Path, plan: dict[str, Any]) -> dict[str, Any]:
     """The finished settings of the same evaluation. Any other report in the folder is left alone, and refused."""
     if not path.exists() and not path.with_suffix(".html").exists():
-        return {}
+        return {"paper_left_out": None, "settings": {}}
     try:
         earlier = json.loads(path.read_bytes())
-        differing, settings = [key for key in plan if earlier[key] != plan[key]], dict(earlier["settings"])
+        differing = [key for key in plan if earlier[key] != plan[key]]
+        kept = {"paper_left_out": earlier["paper_left_out"], "settings": dict(earlier["settings"])}
     except (FileNotFoundError, ValueError, KeyError, TypeError):
         raise SimcoreError(f"{path.parent} holds a report that cannot be resumed. Use another folder.") from None
     if differing:
         raise SimcoreError(f"{path.parent} holds a report with other {', '.join(differing)}. Use another folder.")
-    return settings
+    return kept
 
 
 def _write(path: Path, report: dict[str, Any]) -> None:
-    with replacing(path) as partial:
-        partial.write_text(json.dumps(report, allow_nan=False) + "\n", encoding="utf-8")
+    with replacing(path) as new:
+        new.write_text(json.dumps(report, allow_nan=False) + "\n", encoding="utf-8")

@@ -88,7 +88,7 @@ def run_setting(
             "held_out_accuracies": model.classifier.accuracies.tolist(),
         }
         for what, predictions in _outcomes(model, _features(testing, name, progress)):
-            result["figures"][what] = _figures(truth, predictions, model.classes, dataset.classes)
+            result["figures"][what] = _figures(truth, predictions)
     return result
 
 
@@ -102,22 +102,19 @@ def _outcomes(model: Model, features: Features) -> Iterator[tuple[str, Predictio
         yield "best", model.predict(features)
         return
     usable, accuracies = features["usable"], model.classifier.accuracies
-    evidence = np.full((len(usable), len(paper.SOURCES), len(model.classes)), 1 / len(model.classes))
+    evidence = np.full((len(usable), len(paper.SOURCES), len(model.learnt)), 1 / len(model.learnt))
     if usable.any():
         evidence[usable] = model.classifier.evidence(rows_of(features, usable))
     for name, scores in zip(paper.SOURCES, evidence.swapaxes(0, 1), strict=True):
-        yield name, Predictions(np.where(usable, scores.argmax(axis=1), UNDECIDED), scores)
+        yield name, model.in_all_classes(Predictions(np.where(usable, scores.argmax(axis=1), UNDECIDED), scores))
     fused = {"four_features": fuse(evidence[:, 2:], accuracies[2:])}
     for name, masses in (fused | {rule: fuse(evidence, accuracies, rule) for rule in RULES}).items():
-        yield name, Predictions(decide(masses), masses[:, :-1])
+        yield name, model.in_all_classes(Predictions(decide(masses), masses[:, :-1]))
 
 
-def _figures(truth: np.ndarray, predictions: Predictions, known: list[str], classes: list[str]) -> dict[str, Any]:
-    """In the dataset's classes, of which training may have met only some."""
-    columns = np.array([*map(classes.index, known), UNDECIDED])
-    scores = np.zeros((len(truth), len(classes)))
-    scores[:, columns[:-1]] = predictions.scores
-    return figures_of(truth, Predictions(columns[predictions.predicted], scores), len(classes)) | {
+def _figures(truth: np.ndarray, predictions: Predictions) -> dict[str, Any]:
+    scores = np.asarray(predictions.scores)
+    return figures_of(truth, predictions, scores.shape[1]) | {
         "top_score_accuracy": float(np.mean(scores.argmax(axis=1) == truth)),
         "calibration_error": calibration_error(truth, scores),
         "roc": roc(truth, scores),

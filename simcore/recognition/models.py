@@ -34,6 +34,7 @@ def method_named(name: str) -> ModuleType:
 class Model:
     method: str
     classes: list[str]
+    learnt: list[int]  # those of them that training met; the others always score 0
     setup: Setup
     snr: float | None  # dB of the noise that was added in training
     objects: int  # that it was trained on
@@ -48,10 +49,16 @@ class Model:
         """An object that was not seen well enough is undecided, with even scores."""
         usable = features["usable"]
         predicted = np.full(len(usable), UNDECIDED)
-        scores = np.full((len(usable), len(self.classes)), 1 / len(self.classes))
+        scores = np.full((len(usable), len(self.learnt)), 1 / len(self.learnt))
         if usable.any():
             predicted[usable], scores[usable] = self.classifier.predict(rows_of(features, usable))
-        return Predictions(predicted, scores)
+        return self.in_all_classes(Predictions(predicted, scores))
+
+    def in_all_classes(self, found: Predictions) -> Predictions:
+        """From predictions among the learnt ones."""
+        scores = np.zeros((len(found.predicted), len(self.classes)))
+        scores[:, self.learnt] = found.scores
+        return Predictions(np.array([*self.learnt, UNDECIDED])[found.predicted], scores)
 
     def batches(self, source: Source, progress: Progress = no_progress) -> Generator[Recognition]:
         """A few hundred objects at a time, so that memory does not grow. A dataset that does not fit is refused now."""

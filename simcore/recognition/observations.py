@@ -10,6 +10,7 @@ import numpy as np
 
 from simcore.errors import SimcoreError
 from simcore.recognition.geometry import sight_lines
+from simcore.store.layout import where_seen
 from simcore.store.manifest import si_value
 from simcore.store.reader import Dataset, DatasetSource, as_dataset
 from simcore.threads import Progress, in_order, thread_count
@@ -78,7 +79,7 @@ class Source(NamedTuple):
         pixel = read("measured/pixel", run)[rows, places, :, self.frames]
         attitude = read("sensor/attitude", run)[rows, :, self.frames]
         irradiance = read("measured/irradiance", run)[..., self.frames]
-        irradiance = np.where(np.isnan(pixel[:, :, None, :, 0]), np.nan, irradiance[rows, places])
+        irradiance = where_seen(irradiance[rows, places], pixel)
         if self.snr is not None:
             irradiance = with_noise(irradiance, self.snr, self._noise(run)[rows, places])
         return Observations(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simcore.errors import SimcoreError
+from simcore.errors import UnfitError
 from simcore.physics.planck import band_radiance
 
 _TEMPERATURES = np.geomspace(100, 3000, 2000)  # K; a reading outside them stops at the nearest
@@ -22,9 +22,8 @@ def colour_temperature(intensity: np.ndarray, bands: list[tuple[float, float]]) 
     curve = np.log(band_radiance(bands[0], _TEMPERATURES) / band_radiance(bands[1], _TEMPERATURES))
     direction = np.sign(curve[-1] - curve[0])
     if not np.all(direction * np.diff(curve) > 0):
-        raise SimcoreError(
-            "The ratio of the first two bands does not give one temperature, because one lies within the other. "
-            "Use the method best."
+        raise UnfitError(
+            "The method paper needs a temperature from the first two bands, but one lies within the other."
         )
     first, second = np.moveaxis(np.log(np.maximum(intensity, 1e-30), dtype=float), -2, 0)
     return np.interp(direction * (first - second), direction * curve, _TEMPERATURES)

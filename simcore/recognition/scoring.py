@@ -30,7 +30,7 @@ def score(
         raise SimcoreError("Accuracies are for fusing two files or more. Give one for each file, in the same order.")
     dataset = as_dataset(dataset)
     classes, labels = dataset.classes, dataset.read("label")
-    tables = [read_predictions(Path(file), classes) for file in files]
+    tables = [read_predictions(Path(file).expanduser(), classes) for file in files]
     known = dict.fromkeys((episode, place) for episode, place in np.argwhere(dataset.read("present")).tolist())
     listed = {episode for table in tables for episode, _ in table.objects}
     wanted = [key for key in known if not subset or key[0] in listed]

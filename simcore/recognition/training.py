@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 
-from simcore.errors import SimcoreError
+from simcore.errors import SimcoreError, UnfitError
 from simcore.recognition.lessons import Features, Lesson, joined, rows_of
 from simcore.recognition.models import Model, method_named
 from simcore.recognition.observations import Source, source_of, with_noise
@@ -46,27 +46,26 @@ def train_on(source: Source, name: str, seed: int, epochs: int | None, progress:
     check_options(name, seed, epochs)
     check_class_names(dataset.classes)
     if objection := method.objection(source.setup):
-        raise SimcoreError(f"{objection} Use the method best.")
+        raise UnfitError(f"{objection} Use the method best.")
     if (places := source.episode_count * dataset.manifest.layout.sizes["object"]) > method.MOST_OBJECTS:
-        raise SimcoreError(
+        raise UnfitError(
             f"The method {name} learns from at most {method.MOST_OBJECTS:,} objects, and these episodes hold "
-            f"{places:,}. Choose fewer episodes."
+            f"{places:,}."
         )
     rows = joined(source.batches(lambda run: _examples(source, run, method, seed), progress))
     rows = rows_of(rows, rows["usable"] & (rows["label"] >= 0))
     labels, episodes, is_copy = rows.pop("label"), rows.pop("episode"), rows.pop("is_copy")
     known, labels = np.unique(labels, return_inverse=True)
     if len(known) < 2 or len(np.unique(episodes)) < 2:
-        raise SimcoreError(
-            f"Training needs objects that are labelled and seen, of two classes or more, in two episodes or more. "
+        raise UnfitError(
+            f"The method {name} needs labelled objects that {'two views see' if name == 'paper' else 'are seen'}, "
+            "of two classes or more, in two episodes or more. "
             f"{dataset.folder} gives {len(known)} and {len(np.unique(episodes))}."
         )
     options = {} if epochs is None else {"epochs": epochs}
     classifier = method.fit(Lesson(rows, labels, episodes, is_copy), np.random.default_rng(seed), progress, **options)
     snr = None if source.snr is None else float(source.snr)
-    return Model(
-        name, [dataset.classes[index] for index in known], source.setup, snr, int(np.sum(~is_copy)), classifier
-    )
+    return Model(name, dataset.classes, known.tolist(), source.setup, snr, int(np.sum(~is_copy)), classifier)
 
 
 def _examples(source: Source, run: range, method: ModuleType, seed: int) -> Features:

@@ -12,6 +12,7 @@ from simcore.errors import DatasetError
 from simcore.report.dataset_plots import class_plot, curve_plot, flight_plot
 from simcore.report.page import embedded, plot_style, write_page
 from simcore.report.pictures import sequence
+from simcore.store.layout import where_seen
 from simcore.store.reader import Dataset, DatasetSource, as_dataset
 from simcore.threads import Progress, no_progress
 
@@ -76,7 +77,7 @@ def _episode_plots(
 ) -> dict[str, str]:
     points, present = slice(None, None, -(-len(item["time"]) // _MOST_POINTS)), item["present"]
     time = item["time"][points]
-    seen = np.where(np.isnan(item["measured/pixel"][:, :, None, :, 0]), np.nan, item["measured/irradiance"])
+    seen = where_seen(item["measured/irradiance"], item["measured/pixel"])
     curves = {f"View {view}, {data.bands[band]}": 1e12 * seen[present, view, band, points] for view, band in channels}
     figures = {
         "curves": curve_plot(time, curves, colours, "Irradiance (pW/m²)", log=True),
@@ -93,7 +94,8 @@ def _episode_plots(
 
 def _distributions(data: Dataset, episodes: range) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     present = data.read("present", episodes)
-    level = data.read("measured/irradiance", episodes)[present].mean(axis=(1, 3))
+    seen = where_seen(*(data.read(f"measured/{name}", episodes)[present] for name in ("irradiance", "pixel")))
+    level = np.ma.masked_invalid(seen).mean(axis=(1, 3)).filled(0)
     level = np.log10(np.where(level > 0, level, np.nan))
     panels = {f"log₁₀ of mean irradiance in {data.bands[0]} (W/m²)": level[:, 0]}
     if len(data.bands) > 1:

@@ -11,11 +11,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from simcore.errors import DatasetError
-from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, read_manifest
+from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, read_manifest, write_manifest
 from simcore.store.shards import describe_shard, episodes_in
 from simcore.threads import thread_count
 
 _LOCK = ".simcore.lock"
+_JOURNAL = "checksums" + PARTIAL
 
 
 @contextmanager
@@ -32,13 +33,12 @@ def claim(folder: Path, planned: Manifest) -> Iterator[Manifest]:
         raise DatasetError(f"Another process is writing {folder}. Wait for it, or choose another folder.") from None
     try:
         earlier = check_folder(folder, planned)
-        recorded = {shard.file: shard for shard in earlier.shards} if earlier else {}
+        checksums = {shard.sha256 for shard in earlier.shards if shard.sha256} if earlier else set()
+        with suppress(FileNotFoundError):
+            checksums.update((folder / _JOURNAL).read_text(encoding="ascii", errors="replace").split())
         _sweep(folder)
         with ThreadPoolExecutor(thread_count()) as pool:
-            jobs = pool.map(
-                lambda shard: _kept(folder, shard, recorded.get(shard.file), planned.identity), planned.shards
-            )
-            shards = list(jobs)
+            shards = list(pool.map(lambda shard: _kept(folder, shard, checksums, planned.identity), planned.shards))
         try:
             yield replace(planned, shards=shards)
         finally:
@@ -103,12 +103,33 @@ def _first_difference(old: dict[str, Any], new: dict[str, Any]) -> str:
     return ""
 
 
-def _kept(folder: Path, planned: Shard, recorded: Shard | None, identity: str) -> Shard:
-    """The shard on disk if it holds the planned episodes and is unharmed; otherwise the plan to make it."""
+def _kept(folder: Path, planned: Shard, checksums: set[str], identity: str) -> Shard:
+    """The shard on disk if it holds the planned episodes and is as it was written; otherwise the plan to make it."""
     with suppress(OSError, KeyError):  # missing or unreadable
         found = describe_shard(folder / planned.file, planned)
-        if recorded and recorded.sha256 not in (None, found.sha256):
-            (folder / planned.file).unlink()  # the manifest is about to forget the checksum that shows the damage
-        elif recorded and episodes_in(folder, planned, identity) == planned.numbers:
+        if found.sha256 in checksums and episodes_in(folder, planned, identity) == planned.numbers:
             return found
     return planned
+
+
+def install(folder: Path, partial: str, shard: Shard) -> None:
+    """Give a whole shard its name. Until the manifest has its checksum, the journal does."""
+    with (folder / _JOURNAL).open("a", encoding="ascii") as journal:
+        journal.write(f"\n{shard.sha256}")
+    (folder / partial).replace(folder / shard.file)
+
+
+def finish(folder: Path, manifest: Manifest) -> None:
+    write_manifest(folder, replace(manifest, complete=True))
+    (folder / _JOURNAL).unlink(missing_ok=True)
+
+
+def still_to_make(folder: Path, planned: Manifest, earlier: Manifest | None) -> list[Shard]:
+    """The shards that are plainly not there yet, without reading any."""
+    before = {(shard.file, shard.episodes): shard.bytes or 0 for shard in earlier.shards} if earlier else {}
+
+    def is_there(shard: Shard) -> bool:
+        path, size = folder / shard.file, before.get((shard.file, shard.episodes))
+        return size is not None and path.exists() and path.stat().st_size >= size
+
+    return [shard for shard in planned.shards if not is_there(shard)]

@@ -45,9 +45,13 @@ class Items:
         groups, group = np.unique(
             self.episodes if by == "episode" else self._scene_of(self.episodes), return_inverse=True
         )
-        ends = np.rint(np.cumsum(shares) * len(groups))
-        if not np.diff(ends, prepend=0).all():
+        if len(groups) < len(shares):
             raise SimcoreError(f"{len(groups)} {by}s are too few for the shares {shares}: a part would be empty.")
+        sizes = np.maximum(np.floor(np.multiply(shares, len(groups))), 1)
+        while spare := np.sign(len(groups) - sizes.sum()):  # the part that is furthest from its share gives or takes
+            wanting = spare * (np.multiply(shares, len(groups)) - sizes)
+            sizes[np.argmax(np.where(sizes + spare > 0, wanting, -np.inf))] += spare
+        ends = np.cumsum(sizes)
         # RandomState's stream is frozen, so a seed gives the same split with every NumPy.
         part = ends.searchsorted(np.random.RandomState(seed).permutation(len(groups)), side="right")[group]
         return [self._only(part == number) for number in range(len(ends))]

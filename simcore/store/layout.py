@@ -67,6 +67,11 @@ CHUNKED = {"chips": 2, "frames": 4}
 COMPONENTS = {"axis": ["row", "col"], "xyz": list("xyz"), "quaternion": list("xyzw"), "coefficient": ["a", "b"]}
 
 
+def where_seen(irradiance: np.ndarray, pixel: np.ndarray) -> np.ndarray:
+    """`measured/irradiance` with NaN where `measured/pixel` says that the view does not see the object."""
+    return np.where(np.isnan(pixel[..., None, :, 0]), np.nan, irradiance)
+
+
 def parameter_name(key: str, per_episode: bool = False) -> str:
     """The array that holds a drawn value. A slash in a user's name would start an HDF5 group."""
     return f"truth/{'episode_' * per_episode}parameters/{key.replace('%', '%25').replace('/', '%2F')}"

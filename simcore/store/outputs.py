@@ -4,7 +4,7 @@ import re
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from simcore.errors import SimcoreError
@@ -25,7 +25,8 @@ def replacing(path: str | Path, *inputs: Path) -> Iterator[Path]:
         raise SimcoreError(f"{given} is {'part of a dataset' if is_of_dataset else 'an input'}. Name another file.")
     partial = target.with_name(f".{secrets.token_hex(4)}{PARTIAL}")
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):  # it is a file, which the next line reports better
+            target.parent.mkdir(parents=True, exist_ok=True)
         partial.touch()
     except OSError as error:
         raise SimcoreError(f"{given} cannot be written: {error.strerror}. Name another file.") from None
@@ -40,11 +41,13 @@ def replacing(path: str | Path, *inputs: Path) -> Iterator[Path]:
 def new_folder(path: str | Path) -> Iterator[Path]:
     """A temporary folder whose contents become those of `path` once they are whole. `path` must be new or empty."""
     target = Path(path).expanduser()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    partial = target / f"unfinished{PARTIAL}"  # a killed run may have left it
+    if target.exists() and (not target.is_dir() or set(target.iterdir()) - {partial}):
         raise SimcoreError(
             f"{path} {'holds other files' if target.is_dir() else 'is a file'}. Name a new or empty folder."
         )
-    is_new, partial = not target.exists(), target / f"unfinished{PARTIAL}"
+    is_new = not target.exists()
+    shutil.rmtree(partial, ignore_errors=True)
     try:
         partial.mkdir(parents=True)
     except OSError as error:

@@ -86,6 +86,8 @@ class Dataset:
             if unknown := [str(name) for name in wanted if name not in self.scenes]:
                 raise DatasetError(f"{self.folder} has no scene {unknown[0]}. {suggest(unknown[0], self.scenes)}")
             numbers = numbers[np.isin(self.read("scene")[numbers], list(map(self.scenes.index, wanted)))]
+            if not len(numbers):
+                raise DatasetError(f"None of the chosen episodes is in {', '.join(wanted) or 'no scene'}.")
 
         fetch = partial(self._fetch, names)
         if by == "episode":
@@ -109,8 +111,8 @@ class Dataset:
         """A user's choice of episodes, checked and sorted. None is all."""
         if episodes is None:
             return np.arange(len(self))
-        if not isinstance(episodes, Iterable):
-            raise DatasetError(f"episodes must list the episodes' numbers, as in range({episodes}) or [{episodes}].")
+        if not isinstance(episodes, Iterable) or getattr(episodes, "dtype", None) == np.bool_:
+            raise DatasetError("episodes must list the episodes' numbers, as in range(3) or [0, 4].")
         is_chosen = np.zeros(len(self), bool)
         for number in episodes:
             if isinstance(number, bool) or not isinstance(number, int | np.integer) or not 0 <= number < len(self):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from simcore.store.manifest import Shard, checksum, read_manifest
+from simcore.store.reader import Dataset, DatasetSource
 from simcore.threads import Progress, in_order, no_progress, thread_count
 
 
@@ -19,9 +20,9 @@ class Verdict(NamedTuple):
         return self.complete and not self.faults
 
 
-def verify(folder: str | Path, progress: Progress = no_progress) -> Verdict:
+def verify(folder: DatasetSource, progress: Progress = no_progress) -> Verdict:
     """Read every byte of a dataset. `generate` remakes the shards that this finds at fault."""
-    root = Path(folder).expanduser()
+    root = folder.folder if isinstance(folder, Dataset) else Path(folder).expanduser()
     manifest, faults = read_manifest(root), {}
     with ThreadPoolExecutor(thread_count()) as pool:
         found = in_order(pool, lambda shard: _fault(root / shard.file, shard), manifest.shards, thread_count())

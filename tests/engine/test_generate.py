@@ -2,6 +2,7 @@ import hashlib
 import resource
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from filelock import FileLock
@@ -96,6 +97,20 @@ def test_only_missing_and_altered_shards_are_made_again(stored, copy):
     assert_same(everything(generate(stored.recipe, copy)), everything(stored))
     assert (copy / "shard-00001.h5").read_bytes() != altered
     assert (copy / "shard-00002.h5").stat().st_mtime_ns == kept
+
+
+def test_shard_that_is_altered_while_the_run_is_unfinished_is_made_again(stored, tmp_path):
+    def stop_late(what, done, total):
+        if (what, done) == ("episodes", total):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        generate(stored.recipe, tmp_path, stop_late)
+    with h5py.File(tmp_path / "shard-00001.h5", "r+") as file:
+        file["measured/irradiance"][0] = 1
+    kept = (tmp_path / "shard-00000.h5").stat().st_mtime_ns
+    assert_same(everything(generate(stored.recipe, tmp_path)), everything(stored))
+    assert (tmp_path / "shard-00000.h5").stat().st_mtime_ns == kept
 
 
 def test_more_episodes_extend_a_dataset(stored, copy):

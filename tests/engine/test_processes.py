@@ -33,7 +33,7 @@ def assert_whole(folder, expected):
 def start(folder, *options):
     settings = [part for key, value in MANY.items() for part in ("--set", f"{key}={value}")]
     command = [sys.executable, "-m", "simcore", "generate", "six-scenes", "-o", folder, *SETTINGS, *settings, *options]
-    return psutil.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True)
+    return psutil.Popen(command, stderr=subprocess.PIPE, stdout=subprocess.DEVNULL, text=True, process_group=0)
 
 
 def wait_for_shards(process, folder, count):
@@ -71,6 +71,16 @@ def test_local_workers_stay_on_loopback_survive_a_kill_and_give_the_same_bits(tm
         log = process.stderr.read()
     assert (process.returncode, "Traceback" in log) == (0, False), log
     assert_whole(tmp_path, expected)
+    assert not psutil.wait_procs(workers, timeout=10)[1]
+
+
+def test_ctrl_c_at_a_terminal_ends_the_workers_quietly(tmp_path):
+    with start(tmp_path, "--workers", "2") as process:
+        wait_for_shards(process, tmp_path, 2)
+        workers = process.children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        assert "Traceback" not in (log := process.stderr.read()), log
+    assert process.returncode
     assert not psutil.wait_procs(workers, timeout=10)[1]
 
 

@@ -64,7 +64,7 @@ def test_interrupted_full_run_resumes_and_another_run_is_refused(flights, tmp_pa
     data, calls, run = flights, [], evaluation.run_setting
     template = run(data, settings_for(data, 5, False)[0], ["best"], 0, None, lambda *_: None)
 
-    def counted(dataset, setting, *_):
+    def counted(dataset, setting, *_, **__):
         calls.append(setting)
         if len(calls) == 4:
             raise KeyboardInterrupt
@@ -89,3 +89,12 @@ def test_interrupted_full_run_resumes_and_another_run_is_refused(flights, tmp_pa
     with pytest.raises(SimcoreError, match="cannot be resumed"):
         evaluate(data, tmp_path)
     assert (tmp_path / "report.json").read_text() == "mine"
+
+
+def test_only_best_is_scored_where_the_papers_method_has_no_range(stored, altered, tmp_path):
+    def blind(shard):
+        shard["measured/pixel"][:, :, 1] = np.nan
+
+    printed = simcore_command("evaluate", altered(stored, blind).folder, "-o", tmp_path / "report")
+    assert re.search(r"two views see.*\n.*: best \d", printed)
+    assert "Only the method best is scored" in (tmp_path / "report" / "report.html").read_text(encoding="utf-8")

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import subprocess
@@ -216,6 +217,28 @@ def test_commands_train_recognise_and_score_with_names_that_stay_text(flights, a
     assert rows[0] == ["episode", "object", "predicted", "'=1+1", 'a, "b"', "'-c", "Größe", "'@d"]
     assert {row[2] for row in rows[1:]} == set(rows[0][3:])
     assert score(data, [table], subset=True)["files"][0]["accuracy"] == accuracy(model, data, 20) > 0.95
+
+
+def test_class_that_training_never_met_scores_zero_and_its_file_can_be_scored(flights, altered, tmp_path):
+    def hide(shard):
+        shard["present"][...] = shard["label"][()] != 1
+
+    model = train(altered(flights, hide), episodes=TRAINING)
+    model.save(tmp_path / "model")
+    simcore_command("recognize", tmp_path / "model", flights.folder, "-o", tmp_path / "a.csv")
+    assert (model.learnt, recognize(model, flights).scores[:, 1].max()) == ([0, 2, 3, 4], 0)
+    assert score(flights, [tmp_path / "a.csv"])["files"][0]["accuracy"] == pytest.approx(0.8, abs=0.01)
+
+
+def test_no_wrong_byte_in_a_model_gives_another_error(models, tmp_path):
+    models["best"].save(tmp_path / "model")
+    whole = (tmp_path / "model").read_bytes()
+    for place in range(len(whole) - 300, len(whole)):
+        (tmp_path / "model").write_bytes(whole[:place] + bytes([whole[place] ^ 0x41]) + whole[place + 1 :])
+        with contextlib.suppress(SimcoreError):
+            jax.tree.map(
+                np.testing.assert_array_equal, load_model(tmp_path / "model").classifier, models["best"].classifier
+            )
 
 
 def test_failed_command_leaves_every_file_as_it_was(models, flights, stored, tmp_path):

@@ -57,9 +57,25 @@ def test_csv_has_every_value_and_names_stay_text(named, tmp_path, series):
         assert (np.float32(row[series.split("/")[1]]), float(row["time"])) == (value, pytest.approx(85 + frame / 10))
 
 
+def test_frames_that_a_view_does_not_see_are_missing(stored, altered, tmp_path):
+    def lose(shard):
+        shard["measured/pixel"][0, 1, 0, 2] = np.nan
+
+    for kind in ("csv", "ts"):
+        export(altered(stored, lose), kind, tmp_path / kind)
+    assert (tmp_path / "csv").read_text().count(",85.2,\n") == (tmp_path / "ts").read_text().count(",nan,") == 6
+    assert "@missing true" in (tmp_path / "ts").read_text()
+
+
+def test_export_clears_what_a_killed_one_left(stored, tmp_path):
+    (tmp_path / "unfinished.partial" / "images").mkdir(parents=True)
+    export(stored, "coco", tmp_path, episodes=[0])
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["annotations.json", "images"]
+
+
 def test_ts_labels_stay_distinct_in_a_reader_that_ignores_case():
     assert class_labels(["Rocket body", "a:b"]) == ["rocket_body", "a_b"]
-    assert class_labels(["A", "a", "名"]) == ["0_a", "1_a", "2__"]
+    assert class_labels(["A", "a", "名"]) == ["0_a", "1_a", "2_名"]
 
 
 def test_fits_has_counts_times_calibration_and_objects(named, tmp_path):

@@ -65,13 +65,18 @@ def test_splits_share_nothing_and_lose_nothing(flights, by, sizes):
         (lambda data: data.select(episodes=3), r"range\(3\)"),
         (lambda data: data.select().split([80, 20]), "add up to 1"),
         (lambda data: data.select().split(0.8), "add up to 1"),
-        (lambda data: data.select().split([0.99, 0.01]), "would be empty"),
+        (lambda data: data.select().split([0.125] * 8), "would be empty"),
         (lambda data: data.select().split([0.5, 0.5], "object"), '"episode" or "scene"'),
     ],
 )
 def test_bad_selection_is_refused(stored, attempt, message):
     with pytest.raises(SimcoreError, match=message):
         attempt(stored)
+
+
+def test_every_part_gets_a_scene(flights):
+    assert [len(part) for part in flights.select().split([0.8, 0.1, 0.1], "scene")] == [24, 6, 6]
+    assert [len(part) for part in flights.select().split([0.9, 0.05, 0.05], "scene")] == [24, 6, 6]
 
 
 def test_items_that_were_read_still_pickle_and_work_in_a_new_process(stored):

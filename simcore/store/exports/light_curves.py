@@ -32,6 +32,6 @@ def write(request: Request, path: Path) -> None:
     rows = ["", *(f"{view},{bands[band]},{frame},{times[frame]:.12g},%.9g\n" for view, band, frame in places)]
     with path.open("w", encoding="utf-8", newline="") as file:
         file.write(f"episode,object,scene,class,view,band,frame,time,{request.series.partition('/')[2]}\n")
-        for episode, place, scene, label, series in request.objects(request.series):
+        for episode, place, scene, label, series in request.objects():
             start = f"{episode},{place},{scenes[scene]},{classes[label]},"
-            file.write(start.join(rows) % tuple(series.ravel().tolist()))
+            file.write((start.join(rows) % tuple(series.ravel().tolist())).replace(",nan\n", ",\n"))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simcore.store.layout import where_seen
 from simcore.store.reader import Dataset
 from simcore.threads import Progress
 
@@ -39,12 +40,17 @@ class Request(NamedTuple):
             run = range(numbers[0], numbers[-1] + 1)
             yield [self.dataset.read(name, run)[numbers - run.start] for name in names]
 
-    def objects(self, *names: str) -> Iterator[tuple]:
-        """For each object: its episode, place, scene and label, and then its part of the named arrays."""
-        done = 0
-        for episodes, scenes, present, labels, *arrays in self.batches("episode", "scene", "present", "label", *names):
+    def has_gaps(self) -> bool:
+        batches = self.batches("present", "measured/pixel")
+        return not self.truth and any(np.isnan(pixel[present]).any() for present, pixel in batches)
+
+    def objects(self) -> Iterator[tuple[int, int, int, int, np.ndarray]]:
+        """Each object's episode, place, scene, label and series. What a view does not see has no measurement."""
+        done, names = 0, ("episode", "scene", "present", "label", self.series, "measured/pixel")
+        for episodes, scenes, present, labels, series, pixel in self.batches(*names):
+            series = series if self.truth else where_seen(series, pixel)
             for row, place in np.argwhere(present).tolist():
-                yield int(episodes[row]), place, scenes[row], labels[row, place], *(one[row, place] for one in arrays)
+                yield int(episodes[row]), place, scenes[row], labels[row, place], series[row, place]
             done += len(episodes)
             self.progress("episodes", done, len(self.episodes))
 

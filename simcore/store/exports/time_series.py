@@ -14,7 +14,7 @@ def expected_bytes(request: Request) -> int:
 
 def class_labels(classes: list[str]) -> list[str]:
     """Names as the format's readers return them: in lower case, and without what they take for separators."""
-    labels = [re.sub(r"[^a-z0-9_.+-]", "_", name.lower()) for name in classes]
+    labels = [re.sub(r"[^\w.+-]", "_", name.lower()) for name in classes]
     return labels if len(set(labels)) == len(labels) else [f"{index}_{label}" for index, label in enumerate(labels)]
 
 
@@ -27,7 +27,7 @@ def write(request: Request, path: Path) -> None:
         f"# The classes are {json.dumps(data.classes)}.",
         "@problemName simcore",
         "@timeStamps false",
-        "@missing false",
+        f"@missing {str(request.has_gaps()).lower()}",
         f"@univariate {str(channels == 1).lower()}",
         *[f"@dimensions {channels}"] * (channels > 1),
         "@equalLength true",
@@ -36,7 +36,7 @@ def write(request: Request, path: Path) -> None:
         "@data",
     ]
     line = (",".join(["%.9g"] * frames) + ":") * channels + "%s\n"  # nine digits give every float32 back
-    with path.open("w", encoding="ascii", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         file.write("\n".join(header) + "\n")
-        for *_, label, series in request.objects(request.series):
+        for *_, label, series in request.objects():
             file.write(line % (*series.ravel().tolist(), labels[label]))
