@@ -9,7 +9,7 @@ demo: $(VENV)/has-core
 	$(BIN)/simcore info out/six-scenes
 
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
 # Other people's libraries pin NumPy and scikit-learn, so they get an environment of their own.
 test-ecosystem:

@@ -22,13 +22,25 @@ def dataset(folder: Path, seed: int, objects: int) -> simcore.Dataset:
 
 
 def print_accuracy(model: Model, test: simcore.Dataset) -> None:
-    found, truth = recognize(model, test, model.snr), test.read("label").ravel()
+    found, truth = recognize(model, test, model.snr), test.read("label")[test.read("present")]
     right = int(np.sum(found.predicted == truth))
     low, high = interval(right, len(truth))
     print(
-        f"{model.method:5} from {model.objects:6,} objects at {model.snr:2g} dB: {right / len(truth):.2%} "
+        f"{model.method:5} from {model.objects:6,} objects at {model.snr} dB: {right / len(truth):.2%} "
         f"({low:.1%} to {high:.1%}), {len(truth) - right} errors, ECE {calibration_error(truth, found.scores):.4f}"
     )
+
+
+def debris(folder: Path) -> None:
+    """The method best was designed before this recipe, and nothing in it was chosen on it."""
+    curves = {"output.chip_size": 0, "output.full_frames": 0}
+    sets = [
+        simcore.load_recipe("orbital-debris", curves | extra) for extra in ({}, {"seed": TEST_SEED, "episodes": 500})
+    ]
+    own, test = (simcore.generate(recipe, folder / f"debris-{recipe.seed}") for recipe in sets)
+    print(f"orbital-debris, tested on {test.manifest.objects:,} objects:")
+    for snr in (None, 15, 5):
+        print_accuracy(train(own, snr=snr), test)
 
 
 def main(folder: Path, rounds: int) -> None:
@@ -65,6 +77,11 @@ def main(folder: Path, rounds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--debris", action="store_true", help="The accuracy of best on orbital-debris instead.")
     print_machine("scikit-learn")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), parser.parse_args().rounds)
+        options = parser.parse_args()
+        if options.debris:
+            debris(Path(scratch))
+        else:
+            main(Path(scratch), options.rounds)

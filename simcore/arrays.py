@@ -6,6 +6,7 @@ element-wise over long rows. That vectorises on a CPU and coalesces on a GPU.
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -102,3 +103,19 @@ def accumulate(term: Callable[[Any], Any], items: Any) -> Any:
     shapes = jax.eval_shape(term, jax.tree.map(lambda item: item[0], items))
     zeros = jax.tree.map(lambda shape: jnp.zeros(shape.shape, shape.dtype), shapes)
     return lax.scan(lambda total, item: (jax.tree.map(jnp.add, total, term(item)), None), zeros, items)[0]
+
+
+def total(values: Array, axis: int = -1) -> Array:
+    """The sum over an axis, in a fixed order: of eight runs of it at a time, until one item is left."""
+    while (count := values.shape[axis]) > 1:
+        size, padding = -(-count // 8), [(0, 0)] * values.ndim
+        padding[axis] = (0, -count % size)
+        values = jnp.pad(values, padding) if count % size else values
+        values = lax.optimization_barrier(values)
+        values = reduce(jnp.add, jnp.split(values, values.shape[axis] // size, axis))
+    return lax.optimization_barrier(values.squeeze(axis))
+
+
+def turned(tree: Any) -> Any:
+    """Every array with its last two axes swapped."""
+    return jax.tree.map(lambda values: values.swapaxes(-1, -2), tree)

@@ -13,8 +13,9 @@ from simcore.threads import in_order, thread_count
 
 _CPU_OPTIONS: dict[str, Any] = {
     "xla_cpu_prefer_vector_width": 512,  # by itself XLA stops at 256 bits
-    # This pass would drop the kernels' optimization barriers before fusion, which then repeats shared work.
-    "xla_disable_hlo_passes": "cse_barrier_expander",
+    # The first would drop the kernels' optimization barriers before fusion, which then repeats shared work.
+    # The second would compile a loop over tiny arrays as one piece, which fails on a barrier.
+    "xla_disable_hlo_passes": "cse_barrier_expander,small-while-loop-hoisting",
 }
 
 

@@ -8,6 +8,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 import simcore
@@ -59,3 +60,59 @@ def simcore_command(*arguments):
 
 def everything(dataset):
     return {name: dataset.read(name) for name in dataset.names}
+
+
+ORBIT = {
+    "kind": "elements",
+    "semi_major_axis": "7000 km",
+    "inclination": "50 deg",
+    "raan": "30 deg",
+    "true_anomaly": "0 deg",
+}
+GREY = {
+    "solar_absorptance": 0.6,
+    "emissivity": 0.8,
+    "density": "2000 kg/m3",
+    "specific_heat": "800 J/(kg K)",
+    "conductivity": "0 W/(m K)",
+}
+DARK = {"environment": {"solar_constant": "0 W/m2", "earth_infrared": "0 W/m2", "albedo": 0}}
+
+
+def lone(shape, overrides=None, **keys):
+    """One object in orbit, seen from two sides in a visible and a thermal band. Recipes of a shape share kernels."""
+    item = {
+        "shape": shape,
+        "material": "grey",
+        "wall": "1 mm",
+        "initial_temperature": "300 K",
+        "motion": {"kind": "fixed"},
+    }
+    sides = [
+        {"kind": "relative", "range": "900 km", "azimuth": f"{azimuth} deg", "elevation": "5 deg"}
+        for azimuth in (20, 250)
+    ]
+    bands = {
+        "visible": {"range": ["0.4 um", "0.7 um"], "exposure": "1 us"},
+        "lwir": {"range": ["8 um", "12 um"], "exposure": "0.1 ms"},
+    }
+    recipe = {
+        "episodes": 12,
+        "window": {"start": "10 s", "duration": "0.4 s", "frame_rate": "10 Hz"},
+        "output": {"chip_size": 0, "full_frames": 0},
+        "sensor": {"pixels": [32, 32], "bands": bands},
+        "objects": {"it": item | keys},
+        "materials": {"grey": GREY},
+        "scenes": {"orbit": {"start": "2025-03-20T12:00:00Z", "path": ORBIT, "observers": sides}},
+    }
+    return simcore.load_recipe(recipe, overrides)
+
+
+def in_body(arrays, vectors, frame=0):
+    """Unit GCRS vectors [episode, 3] in the axes of each episode's first object."""
+    turned = Rotation.from_quat(arrays["truth/attitude"][:, 0, frame]).inv().apply(vectors)
+    return turned / np.linalg.norm(turned, axis=-1, keepdims=True)
+
+
+def sight_of(arrays, view=0, frame=0):
+    return arrays["sensor/position"][:, view, frame] - arrays["truth/position"][:, 0, frame]

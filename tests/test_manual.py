@@ -2,7 +2,9 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.stats import kruskal
 
 import simcore
 from simcore.store.layout import ARRAYS
@@ -29,3 +31,16 @@ def test_python_examples_run(tmp_path, monkeypatch):
     simcore.generate(simcore.load_recipe("six-scenes", {"output.full_frames": 0}), "out/six-scenes")
     for page in [DOCS.parent / "README.md", *DOCS.glob("*.md")]:
         exec("\n".join(re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)), {})
+
+
+@pytest.mark.parametrize("name", ["quickstart", "orbital-debris"])
+def test_built_in_recipe_is_seen_whole_and_no_place_tells_a_class(name):
+    recipe = simcore.load_recipe(name, {"episodes": 40})
+    arrays = simcore.simulate(recipe)
+    present, labels = arrays["present"], arrays["label"]
+    assert arrays["truth/visible"][present].all()
+    assert (arrays["truth/intensity"][present] > 0).all()
+    assert 150 < arrays["truth/temperature"][present].min() < arrays["truth/temperature"][present].max() < 480
+    assert set(labels[:, 0]) == set(range(len(recipe.classes)))
+    offset = np.linalg.norm(arrays["truth/pixel"][:, :, 0, 0] - np.divide(recipe.sensor.pixels, 2), axis=-1)
+    assert kruskal(*(offset[labels == label] for label in range(len(recipe.classes)))).pvalue > 0.01

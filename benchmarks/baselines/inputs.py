@@ -59,7 +59,7 @@ def _scene(recipe: Recipe, name: str) -> Scene:
     first = round(window.start * window.frame_rate)
     starts = np.arange(first + window.frames) / window.frame_rate
     stage = Stage(name, recipe.scenes[name], window)
-    knots = stage.knots({})[..., 0]
+    knots = stage.knots()[..., 0]
     with jax.enable_x64(True):
         flight = Flight(knots[..., :1], stage.sun[..., None], Vector(*stage.epoch.pole[:, None]))
         light = lighting(flight, earthshine_table(), np.concatenate([starts + 0.5 / window.frame_rate, starts]))

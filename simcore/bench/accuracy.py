@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Any
 
 from simcore.bench.reference.curves import Errors, compare, episode_of, light_curve
+from simcore.bodies.facets import grid
 from simcore.engine.simulation import simulate
 from simcore.engine.simulator import simulator_for
 from simcore.physics.stepping import SAMPLES_PER_BLOCK
@@ -25,7 +26,8 @@ def check_episode(recipe: Recipe, episode: int, objects: Collection[str] = ()) -
     for place, entry in enumerate(arrays["truth/entry"]):
         name = list(recipe.objects)[entry]
         if name in objects or not objects:
-            schedule, (rings, segments) = curves.schedules[name], curves.grids[name]
+            schedule, form = curves.schedules[name], curves.forms[name]
+            rings, segments = grid(recipe.model.facets, form.refinement, form.item.shape.kind)
             step = min(pace.step / (pace.blocks * SAMPLES_PER_BLOCK) for pace in (schedule.coarse, schedule.fine))
             reference = light_curve(recipe, arrays, place, (2 * rings, 2 * segments), step / 10)
             errors[name] = compare(arrays["truth/intensity"][place], arrays["truth/temperature"][place], reference)

@@ -28,7 +28,10 @@ class Topology(NamedTuple):
 
     normal_of: Int[Array, " facet"]
     gathering: tuple[Sums, ...]  # in turn, from the facets to their normals
-    neighbours: Int[Array, "4 facet"]  # a facet with fewer neighbours lists itself
+    neighbours: Int[Array, "link facet"]  # a facet with fewer neighbours lists itself
+    # Where a thin panel is one facet with two sides: the second one's normal, and 1 where there is one.
+    back_of: Int[Array, " facet"] | None = None
+    has_back: Float[Array, "facet 1"] | None = None
 
 
 class Facets(NamedTuple):
@@ -37,7 +40,7 @@ class Facets(NamedTuple):
     topology: Topology
     normal: Vector  # [normal, object], body frame
     area: Float[Array, "facet object"]  # m²
-    contact: Float[Array, "4 facet object"]  # shared edge / distance between centres
+    contact: Float[Array, "link facet object"]  # shared edge / distance between centres
 
 
 def grid(facets: int, refinement: int = 1, kind: str = "") -> tuple[int, int]:
@@ -87,10 +90,10 @@ def _layout(kind: str, names: tuple[str, ...], rings: int, segments: int) -> tup
     below, above = np.concatenate([index[:1], index[:-1]]), np.concatenate([index[1:], index[-1:]])
     neighbours = np.stack([np.roll(index, 1, 1), np.roll(index, -1, 1), below, above]).reshape(4, -1)
     azimuth = (2 * np.pi / segments * (distinct % segments)).astype(np.float32)[:, None]
-    return Topology(normal_of, _gathering(normal_of, rings), neighbours), distinct // segments, azimuth
+    return Topology(normal_of, gathering_of(normal_of, rings), neighbours), distinct // segments, azimuth
 
 
-def _gathering(target: np.ndarray, widest: int) -> tuple[Sums, ...]:
+def gathering_of(target: np.ndarray, widest: int) -> tuple[Sums, ...]:
     """Sums of at most `widest` terms, in as many rounds as a disc's many facets need."""
     groups = [np.flatnonzero(target == total) for total in range(target.max() + 1)]
     parts = [part for group in groups for part in np.array_split(group, math.ceil(len(group) / widest))]
@@ -98,4 +101,4 @@ def _gathering(target: np.ndarray, widest: int) -> tuple[Sums, ...]:
     counts = np.zeros((*terms.shape, 1), np.float32)
     for total, part in enumerate(parts):
         terms[: len(part), total], counts[: len(part), total] = part, 1
-    return (Sums(terms, counts), *(_gathering(target[terms[0]], widest) if len(parts) > len(groups) else ()))
+    return (Sums(terms, counts), *(gathering_of(target[terms[0]], widest) if len(parts) > len(groups) else ()))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-CURVED = ("sphere", "ball_base_cone")
+CURVED = ("sphere", "ball_base_cone", "fragment")
 
 
 class Rings(NamedTuple):
@@ -34,6 +34,8 @@ def profile(kind: str, size: Mapping[str, np.ndarray], rings: int) -> list[Rings
         case "ball_base_cone":
             ball = max(2, rings * 3 // 8)
             return [_hemisphere(radius, ball, -1), _frustum(radius, zero, size["height"], rings - ball)]
+        case "fragment":
+            return [_cap(radius, size["half_angle"], rings)]
         case "cone":
             return [_frustum(zero, radius, zero, half), _frustum(radius, zero, size["height"], rings - half)]
         case "cylinder":
@@ -75,6 +77,15 @@ def _hemisphere(radius: np.ndarray, rings: int, side: int) -> Rings:
     ahead = (np.arcsin(edges[1:]) - np.arcsin(forward)) * radius
     rim = np.sqrt(1 - edges[1:] ** 2) * radius
     return Rings(area, width, ahead, outward * radius, rim, outward * ones, forward * ones)
+
+
+def _cap(radius: np.ndarray, half_angle: np.ndarray, rings: int) -> Rings:
+    """The part of a sphere within `half_angle` of +z, from its rim to its pole."""
+    edges = half_angle * np.linspace(1, 0, rings + 1)[:, None]
+    forward = (np.cos(edges[:-1]) + np.cos(edges[1:])) / 2
+    outward, area = np.sqrt(1 - forward**2), 2 * np.pi * radius**2 * np.diff(np.cos(edges), axis=0)
+    width, ahead = radius * -np.diff(edges, axis=0), radius * (np.arccos(forward) - edges[1:])
+    return Rings(area, width, ahead, radius * outward, radius * np.sin(edges[1:]), outward, forward)
 
 
 @cache

@@ -20,7 +20,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "description": dataset.recipe["description"],
         "format_version": FORMAT_VERSION,
         "episodes": len(dataset),
-        "objects": len(dataset) * layout.sizes["object"],
+        "objects": manifest.objects,
         "imaged_episodes": manifest.imaged_episodes,
         "classes": dataset.classes,
         "scenes": dataset.scenes,

@@ -16,6 +16,9 @@ from simcore.threefry import named_key, threefry
 # Angles that are always uniformly random, and so have no key in a recipe.
 _PHASES = ["motion.cone_phase", "motion.spin_phase"]
 _CONE_AXIS = ["motion.axis_azimuth", "motion.axis_elevation"]
+_RATE_ELEVATION = "motion.rate_elevation"  # of a torque-free body's first angular velocity, in its own axes
+MAX_ATTEMPTS = 100
+EMPTY = -1
 _RELEASE_DIRECTION = ["release.azimuth", "release.elevation"]
 
 
@@ -43,6 +46,13 @@ class Cast:
             return np.full(np.broadcast(episode, who).shape, number.values[0])
         return number.quantile(self.shares(key, episode, who))
 
+    def jitter(self, episodes: np.ndarray) -> np.ndarray:
+        """Standard normal numbers as [axis, episode, view, frame]."""
+        from scipy.special import ndtri  # slow to import
+
+        who = np.arange(self.recipe.views)[:, None] << 20 | np.arange(self.recipe.window.frames)
+        return ndtri([self.shares(f"sensor.jitter.{axis}", episodes[:, None, None], who) for axis in range(2)])
+
     def direction(self, key: str, index: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
         """Azimuth and elevation, uniform on the sphere, for some of the objects."""
         episode, who = self.episode_of[index], self.identity[index]
@@ -64,12 +74,15 @@ class Cast:
 
     @cached_property
     def entry(self) -> np.ndarray:
-        """Which of the recipe's objects each place holds, as [episode, object]."""
-        if self.recipe.objects_per_episode is None:
+        """Which of the recipe's objects each place holds, as [episode, object]. EMPTY places come last."""
+        if (number := self.recipe.objects_per_episode) is None:
             return np.argsort(self.shares("order", self.episodes[:, None], self._names), axis=1)
         weights = np.cumsum([item.weight for item in self.recipe.objects.values()])
         shares = self.shares("weight", self.episodes[:, None], np.arange(self.recipe.places))
-        return np.searchsorted(weights, shares * weights[-1])
+        if number.kind == "uniform":
+            number = Distribution("choice", tuple(range(int(number.values[0]), int(number.values[1]) + 1)))
+        is_held = np.arange(self.recipe.places) < self.draw("objects_per_episode", number, self.episodes)[:, None]
+        return np.where(is_held, np.searchsorted(weights, shares * weights[-1]), EMPTY)
 
     @cached_property
     def identity(self) -> np.ndarray:
@@ -101,6 +114,8 @@ class Cast:
     def angles(self) -> dict[str, np.ndarray]:
         """Each object's cone axis and phases."""
         angles = {key: 2 * np.pi * self.shares(key, self.episode_of, self.identity) for key in _PHASES}
+        if _tumbles_freely(self.recipe):
+            angles[_RATE_ELEVATION] = self.direction("motion.rate")[1]
         return angles | dict(zip(_CONE_AXIS, self.direction("motion.axis"), strict=True))
 
     @cached_property
@@ -137,9 +152,13 @@ class Cast:
             yield key, values, slice(None), key == "release.min_separation"
 
 
+def _tumbles_freely(recipe: Recipe) -> bool:
+    return any(item.motion.kind == "torque_free" for item in recipe.objects.values())
+
+
 def _material_choice(recipe: Recipe, name: str) -> Distribution:
     """Of indices into the recipe's materials."""
-    indices = tuple(map(float, recipe.material_indices(name)))
+    indices = tuple(map(float, recipe.material_indices(recipe.objects[name].material)))
     return Distribution("choice" if len(indices) > 1 else "constant", indices)
 
 
@@ -148,7 +167,7 @@ def parameter_specs(recipe: Recipe) -> dict[str, Spec]:
     numbers = [(*number, False) for name, item in recipe.objects.items() for number in item.numbers(f"objects.{name}.")]
     numbers += [(f"objects.{name}.material", _material_choice(recipe, name), "", False) for name in recipe.objects]
     numbers += [(*number, True) for name, scene in recipe.scenes.items() for number in scene.numbers(f"scenes.{name}.")]
-    angles = _PHASES + _CONE_AXIS
+    angles = _PHASES + _CONE_AXIS + [_RATE_ELEVATION] * _tumbles_freely(recipe)
     if recipe.release is not None:
         numbers += [(*number, number[0] == "release.min_separation") for number in recipe.release.numbers("release.")]
         angles += _RELEASE_DIRECTION

@@ -54,7 +54,7 @@ def _check_sight(marker: Path) -> None:
 
 def _make_shard(shard: Shard, marker: Path, manifest: Manifest, threads: int | None) -> Made:
     _check_sight(marker)
-    own = plan(load_recipe(manifest.recipe | {"episodes": 1}))
+    own = plan(load_recipe(manifest.recipe_in(marker.parent) | {"episodes": 1}))
     check_same_results(
         marker.parent, manifest, own, f"the worker on {socket.gethostname()}", "Use workers of one kind."
     )

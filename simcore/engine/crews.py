@@ -29,5 +29,5 @@ class Crew:
         self, folder: Path, manifest: Manifest, shards: list[Shard], deliver: Callable[[Made], None], progress: Progress
     ) -> None:
         with DevicePool(self.threads) as pool:
-            simulator = simulator_for(load_recipe(manifest.recipe))
+            simulator = simulator_for(load_recipe(manifest.recipe_in(folder)))
             ShardMaker(pool, simulator, folder, manifest, progress).write(shards, deliver)

@@ -1,4 +1,4 @@
-"""From drawn objects to their light curves: builds the tiles that the light-curve kernel takes."""
+"""From drawn objects to their light curves, tile by tile."""
 
 import math
 
@@ -6,40 +6,38 @@ import jax
 import numpy as np
 
 from simcore.arrays import Array, Vector
-from simcore.bodies.facets import build_facets, grid
-from simcore.constants import STEFAN_BOLTZMANN
 from simcore.device import Kernel, tiles_of, to_host
 from simcore.engine.cast import Cast
-from simcore.engine.materials import tabulate_materials
+from simcore.engine.forms import Form
+from simcore.engine.materials import sources_of, tabulate_materials
 from simcore.engine.placement import Placement
-from simcore.engine.schedules import refinement_for, schedule_for
+from simcore.engine.schedules import schedule_for
+from simcore.engine.shells import build_tile
 from simcore.engine.tiles import take
-from simcore.physics.attitude import Motion, precession
 from simcore.physics.earthshine import earthshine_table
 from simcore.physics.light_curves import Objects, light_curves
-from simcore.physics.lighting import Flight, Response
+from simcore.physics.lighting import Flight
 from simcore.physics.planck import fit_bands
+from simcore.physics.settling import past_orbit, settle
 from simcore.physics.surroundings import surroundings
-from simcore.physics.thermal import Wall
+from simcore.recipe.objects import SETTLED
 from simcore.recipe.schema import Recipe
 
 SURROUNDINGS = Kernel(surroundings)
+SETTLE = Kernel(settle)
 LIGHT_CURVES = Kernel(light_curves)
 
 
 class CurveMaker:
     def __init__(self, recipe: Recipe, times: np.ndarray) -> None:
         self._recipe, self._times, self._materials = recipe, times, tabulate_materials(recipe)
-        self._refinements = {name: refinement_for(recipe, self._materials, name) for name in recipe.objects}
-        self.grids = {
-            name: grid(recipe.model.facets, self._refinements[name], item.shape.kind)
-            for name, item in recipe.objects.items()
-        }
-        self.schedules = {name: schedule_for(recipe, self._materials, name, n) for name, n in self._refinements.items()}
+        self._sources = sources_of(recipe)
+        self.forms = {name: Form(recipe, self._materials, name) for name in recipe.objects}
+        self.schedules = {name: schedule_for(recipe, self._materials, form) for name, form in self.forms.items()}
         # One round length for all, so that objects, and recipes that differ a little, share their kernels.
         self.steps = 32 * math.ceil((max(schedule.steps for schedule in self.schedules.values()) + 2) / 32)
         self._steps = {name: schedule.table(self.steps) for name, schedule in self.schedules.items()}
-        self._planck = fit_bands([band.range for band in recipe.sensor.bands.values()])
+        self._planck = fit_bands([band.passband for band in recipe.sensor.bands.values()])
         self._table = jax.device_put(earthshine_table())
 
     def fill(self, cast: Cast, placement: Placement, tile: int, out: dict[str, np.ndarray]) -> None:
@@ -57,30 +55,17 @@ class CurveMaker:
     def _run_tile(
         self, name: str, values: dict[str, np.ndarray], placement: Placement, episode: np.ndarray, place: np.ndarray
     ) -> dict[str, Array]:
-        item, steps = self._recipe.objects[name], self._steps[name]
-        size = {key: values[f"shape.{key}"] for key, _, _ in item.shape.numbers()}
-        facets = build_facets(item.shape.kind, size, self._recipe.model.facets, self._refinements[name])
-        material = take(self._materials, values["material"].astype(int))
-        capacity = material.heat_capacity * values["wall"]
-        absorption = Response(*(material.absorption / capacity).astype(np.float32)[:, None])
-        emission = material.emissivity * STEFAN_BOLTZMANN / capacity
-        terms = [values["initial_temperature"], values["internal_power"] / capacity, emission, material.diffusivity]
-        wall, motion = Wall(*np.array(terms, np.float32)), _motion(values)
-
-        formation = placement.formation
-        pole = Vector(*formation.pole[:, episode])
-        flight = Flight(formation.objects[:, :, place, episode], placement.sun[..., episode], pole)
-        observers = formation.observers[..., episode]
-        around = SURROUNDINGS(
-            flight, observers, motion, absorption, material.reflection, steps, self._times, self._table
+        form, steps, formation = self.forms[name], self._steps[name], placement.formation
+        shell, emissivity, absorption, reflection = build_tile(form, self._materials, self._sources, values)
+        pole, sun = Vector(*formation.pole[:, episode]), placement.sun[..., episode]
+        if form.item.initial_temperature == SETTLED:
+            past = past_orbit(placement.path[:, episode], Vector(*sun[0, :3]), pole)
+            settled = SETTLE(shell, past, absorption, steps.conduction_limit, self._table)
+            shell = shell._replace(wall=shell.wall._replace(initial_temperature=settled))
+        flight, observers = (
+            Flight(formation.objects[:, :, place, episode], sun, pole),
+            formation.observers[..., episode],
         )
-        objects = Objects(facets, wall, material.band_emissivity, motion, around.load, around.viewing)
-        curves = LIGHT_CURVES(objects, steps, self._times, self._planck)
+        around = SURROUNDINGS(flight, observers, shell.motion, absorption, reflection, steps, self._times, self._table)
+        curves = LIGHT_CURVES(Objects(shell, emissivity, around.load, around.viewing), steps, self._times, self._planck)
         return curves._asdict() | {"sunlit": around.sunlit, "attitude": around.attitude}
-
-
-def _motion(values: dict[str, np.ndarray]) -> Motion:
-    motion = {key.removeprefix("motion."): value for key, value in values.items() if key.startswith("motion.")}
-    if (rate := motion.pop("rate", None)) is not None:
-        motion |= {"half_angle": np.full_like(rate, np.pi / 2), "cone_rate": rate, "spin_rate": np.zeros_like(rate)}
-    return precession(**motion)

@@ -1,6 +1,8 @@
 """From irradiance to chips, measurements and whole frames: builds the tiles that the sensor's kernels take."""
 
+import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,11 +13,14 @@ from simcore.arrays import Array
 from simcore.constants import LIGHT_SPEED, PLANCK
 from simcore.device import Kernel, tiles_of, to_host
 from simcore.engine.tiles import Tiles, take
+from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
+from simcore.sensor.flaws import draw_maps, for_kernels
 from simcore.sensor.imaging import Exposures, Optics, frames
 from simcore.sensor.noise import Detector
 from simcore.sensor.photometry import Measurement, draw_measurement, has_normal_noise, image_and_measure
 from simcore.sensor.psf import nearest_pixel, reach
+from simcore.store.layout import MAP_ARRAYS
 from simcore.threefry import named_key, threefry
 
 IMAGE_AND_MEASURE = Kernel(image_and_measure)
@@ -29,27 +34,61 @@ class Instrument:
         sensor = recipe.sensor
         self._seed, self._tiles = recipe.seed, tiles
         sigma = np.array(sensor.psf_sigma, np.float32)
-        self._optics = Optics(sigma, *sensor.pixels, reach(sensor.psf_sigma), recipe.output.chip_size)
-        self._detector = Detector.of(sensor.background, sensor.read_noise, sensor.gain, sensor.offset)
+        instants, lit = max(math.ceil(sensor.smear / sensor.psf_sigma), 1), reach(sensor.psf_sigma, sensor.smear)
+        self._optics, self._smear = Optics(sigma, *sensor.pixels, lit, recipe.output.chip_size, instants), sensor.smear
+        self._exposure = np.array([band.exposure for band in sensor.bands.values()])
+        levels, dark = (
+            (sensor.background, sensor.read_noise, sensor.gain, sensor.offset),
+            sensor.dark_current * self._exposure,
+        )
+        self._detector = Detector.of(*levels, 1 - 4 * sensor.gain_nonuniformity)
+        if sensor.dark_current or sensor.has_maps:
+            self._detector = replace(self._detector, dark=dark.astype(np.float32))
+        self.maps: dict[str, np.ndarray] = {}
+        if sensor.has_maps:
+            flaws = sensor.gain_nonuniformity, sensor.offset_nonuniformity, sensor.dead_pixels, sensor.hot_pixels
+            maps = draw_maps(recipe.seed, (recipe.views, len(sensor.bands), *sensor.pixels), *flaws)
+            self._detector = replace(self._detector, maps=jax.device_put(for_kernels(maps)))
+            self.maps = dict(zip(MAP_ARRAYS, maps._replace(offset=maps.offset / np.float32(sensor.gain)), strict=True))
 
         collected = sensor.efficiency * np.pi * sensor.aperture**2 / 4 / (PLANCK * LIGHT_SPEED)
         # Electrons for each W/m², at the photon energy of the band's centre.
         self._response = np.array([collected * band.exposure * sum(band.range) / 2 for band in sensor.bands.values()])
         per_count = sensor.gain / self._response
-        self.calibration = np.stack([per_count, -per_count * (sensor.offset + sensor.background / sensor.gain)], axis=1)
+        self.calibration = np.stack(
+            [per_count, -per_count * (sensor.offset + (sensor.background + dark) / sensor.gain)], axis=1
+        )
 
-    def exposures(self, episodes: np.ndarray, pixel: np.ndarray, irradiance: np.ndarray) -> Exposures:
-        """Arrays in the dataset's order, as exposures that count through episode, view and frame."""
+    def exposures(
+        self, episodes: np.ndarray, pixel: np.ndarray, irradiance: np.ndarray, drift: np.ndarray | None
+    ) -> Exposures:
+        """Arrays in the dataset's order, as exposures that count through episode, view and frame.
+
+        `drift` is like `pixel`, in pixels a second.
+        """
         _, places, views, bands, count = irradiance.shape
         channel = (np.arange(bands)[:, None, None] << 16 | np.arange(views)).astype(np.uint32)
         key = np.stack(threefry(named_key(self._seed, "noise"), episodes.astype(np.uint32)[:, None], channel))
         electrons = np.minimum(irradiance * self._response.astype(np.float32)[:, None], _BRIGHTEST)
+        maps = np.arange(views * bands, dtype=np.int32).reshape(views, bands).T
         return Exposures(
             pixel.transpose(4, 1, 0, 2, 3).reshape(2, places, -1),
             electrons.transpose(1, 3, 0, 2, 4).reshape(places, bands, -1),
             np.repeat(key.reshape(2, bands, -1), count, axis=-1),
             np.tile(np.arange(count, dtype=np.uint32), len(episodes) * views),
+            None if self._detector.dark is None else np.tile(maps.repeat(count, axis=1), len(episodes)),
+            None if drift is None else self._streaks(episodes, drift * (irradiance.max(axis=3)[..., None] > 0)),
         )
+
+    def _streaks(self, episodes: np.ndarray, drift: np.ndarray) -> np.ndarray:
+        lengths = np.linalg.norm(drift, axis=-1).max(axis=(1, 2, 3)) * self._exposure.max()
+        if lengths.max() > self._smear:
+            raise RecipeError(
+                f"An object smears over {lengths.max():,.1f} pixels in episode {episodes[lengths.argmax()]}, and "
+                f"sensor.smear allows {self._smear:g}. Raise it, up to 64, or shorten the exposures."
+            )
+        by_exposure = drift.transpose(4, 1, 0, 2, 3).reshape(2, drift.shape[1], 1, -1)
+        return by_exposure * self._exposure.astype(np.float32)[:, None]
 
     def fill(self, exposures: Exposures, clearance: np.ndarray, out: dict[str, np.ndarray]) -> None:
         """Write the batch's chips and `measured/` arrays. `clearance` is each episode's least separation."""
@@ -65,7 +104,7 @@ class Instrument:
             counts, measured = self._image(exposures, every, size)
             out["chips"][...] = by_episode(counts)
             out["chip_origin"][...] = nearest_pixel(out["truth/pixel"])[0] - size // 2
-        elif has_normal_noise(self._detector):
+        elif has_normal_noise(self._detector) and not self._smear:
             measured = self._measure_without_pixels(exposures, np.repeat(clearance, views * length))
         else:
             measured = self._image(exposures, every, 0)[1]
@@ -109,11 +148,12 @@ class Instrument:
             for part, padded in tiles_of(len(position), self._tiles.images):
                 index, bands = exposure[run][padded], band[run][padded]
                 address = exposures.key[:, bands, index], exposures.frame[index]
-                inputs = (*address, exposures.pixel[..., index].T, counts[padded])
+                channel = None if exposures.channel is None else exposures.channel[bands, index]
+                inputs = (*address, exposures.pixel[..., index].T, counts[padded], channel)
                 place = slice(run.start + part.start, run.start + part.stop)
                 yield place, partial(self._frames, inputs, part.stop - part.start)
 
-    def _frames(self, inputs: tuple[Array, ...], count: int) -> np.ndarray:
+    def _frames(self, inputs: tuple[Array | None, ...], count: int) -> np.ndarray:
         return to_host(FRAMES(self._optics, self._detector, *inputs))[:count]
 
 

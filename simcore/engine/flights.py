@@ -7,9 +7,11 @@ import numpy as np
 
 from simcore.arrays import Vector
 from simcore.engine.cast import Cast
-from simcore.engine.scenes import Stage
+from simcore.engine.scenes import stages_of
 from simcore.recipe.loading import RecipeSource, load_recipe
+from simcore.recipe.units import instant_of
 from simcore.space.earth import altitude, sunlit_share
+from simcore.space.ephemeris import Epoch
 from simcore.space.kepler import orbital_period, propagate
 
 _SAMPLES = 400
@@ -28,12 +30,13 @@ def flight_of(recipe: RecipeSource, episode: int) -> Flight:
     recipe = load_recipe(recipe)
     cast = Cast(recipe, np.array([episode]))
     number = int(cast.scene[0])
-    stage, values = Stage(*list(recipe.scenes.items())[number], recipe.window), cast.scenes[number].values
-    start = stage.knots(values)[0, :, 0]
+    stage, values = stages_of(recipe)[number], cast.scenes[number].values
+    start = stage.fly(cast, cast.scenes[number]).bodies[0, :, 0]
+    epoch = Epoch(instant_of(values["start"][0])) if "start" in values else stage.epoch
     end = values["path.duration"][0] if "path.duration" in values else orbital_period(start)[0]
     time = np.linspace(0, max(end, recipe.window.end), _SAMPLES)
-    path, sun = propagate(start, time)[:, :3, 0].T, stage.epoch.sun(time)[:, :3].T
-    pole = Vector(*stage.epoch.pole)
+    path, sun = propagate(start, time)[:, :3, 0].T, epoch.sun(time)[:, :3].T
+    pole = Vector(*epoch.pole)
     with jax.enable_x64(True):
         sunlit = np.asarray(jax.jit(sunlit_share)(Vector(*path), Vector(*(sun - path)), pole))
     return Flight(time, path, np.asarray(altitude(Vector(*path), pole)), sunlit, sun[:, 0])

@@ -13,7 +13,7 @@ from simcore.engine.writing import Made
 from simcore.errors import DatasetError, DatasetWarning, SaturationWarning, SimcoreError, needing_extra
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import Recipe
-from simcore.store.folder import check_folder, claim, finish, install, still_to_make
+from simcore.store.folder import check_folder, claim, finish, install, keep_copies, still_to_make
 from simcore.store.manifest import Manifest, write_manifest
 from simcore.store.reader import Dataset, open_dataset
 from simcore.store.room import check_disk
@@ -82,6 +82,8 @@ def _complete(crew: Crew, recipe: Recipe, folder: Path, progress: Progress) -> N
 
         if missing := [shard for shard in manifest.shards if shard.sha256 is None]:
             write_manifest(folder, manifest)
+        keep_copies(folder, recipe.files)
+        if missing:
             crew.make(folder, manifest, missing, deliver, progress)
         finish(folder, replace(manifest, shards=list(shards.values())))
 
@@ -97,6 +99,6 @@ def _doubts(recipe: Recipe, manifest: Manifest) -> Iterator[DatasetWarning]:
         yield DatasetWarning("Read noise is cut off at 0 counts, so faint objects read too high. Raise sensor.offset.")
     if unseen := sum(shard.unseen or 0 for shard in manifest.shards):
         yield DatasetWarning(
-            f"{unseen:,} of {recipe.episodes * recipe.places:,} objects are off the frame or behind the Earth for the "
+            f"{unseen:,} of {manifest.objects:,} objects are off the frame or behind the Earth for the "
             "whole window, in at least one view; measured/pixel is NaN there. Check the observers and sensor.pixels."
         )

@@ -1,5 +1,6 @@
 """A recipe's materials in its environment and bands, as arrays."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -21,25 +22,52 @@ class Materials(NamedTuple):
     absorption: np.ndarray  # [source, material], W/m²
     band_emissivity: np.ndarray  # [band, material]
     reflection: Response  # [band, material], W/(m² sr)
+    solar_absorptance: np.ndarray
+    specular: np.ndarray
+    roughness: np.ndarray
+    density: np.ndarray
+
+
+class Sources(NamedTuple):
+    """The light of a recipe, for bodies that apply their own finish to it."""
+
+    black: Response  # [sunlight and infrared, 1]: what a black surface absorbs, W/m²
+    white: Response  # [band, 1]: what a white one reflects, W/(m² sr)
+
+
+def _reflected(recipe: Recipe, reflectance: np.ndarray) -> Response:
+    environment, bands = recipe.environment, [band.passband for band in recipe.sensor.bands.values()]
+    earth_temperature = (environment.earth_infrared / STEFAN_BOLTZMANN) ** 0.25
+    sun, earth = (
+        reflectance / np.pi * flux * np.array([[band_share(band, temperature)] for band in bands])
+        for flux, temperature in (
+            (environment.solar_constant, SUN_TEMPERATURE),
+            (environment.earth_infrared, earth_temperature),
+        )
+    )
+    return Response(*np.array([sun, earth, sun * environment.albedo], np.float32))
+
+
+def sources_of(recipe: Recipe) -> Sources:
+    sunlight, infrared = recipe.environment.solar_constant, recipe.environment.earth_infrared
+    black = np.array([[sunlight, 0], [0, infrared], [sunlight * recipe.environment.albedo, 0]], np.float32)
+    return Sources(Response(*black[..., None]), _reflected(recipe, np.ones(1)))
 
 
 def tabulate_materials(recipe: Recipe) -> Materials:
     def column(name: str) -> np.ndarray:
-        return np.array([getattr(material, name) for material in recipe.materials.values()])
+        return np.array([getattr(material, name) for material in recipe.materials.values()], float)
 
     solar, emissivity = column("solar_absorptance"), column("emissivity")
     environment = recipe.environment
     sunlight, infrared = environment.solar_constant, environment.earth_infrared
     absorption = np.stack([solar * sunlight, emissivity * infrared, solar * sunlight * environment.albedo])
 
-    bands = [band.range for band in recipe.sensor.bands.values()]
-    in_band = np.stack([solar if sum(band) / 2 < SOLAR_BANDS_END else emissivity for band in bands])
-    earth_temperature = (infrared / STEFAN_BOLTZMANN) ** 0.25
-    sun, earth = (
-        (1 - in_band) / np.pi * flux * np.array([[band_share(band, temperature)] for band in bands])
-        for flux, temperature in ((sunlight, SUN_TEMPERATURE), (infrared, earth_temperature))
-    )
-    reflection = Response(*np.array([sun, earth, sun * environment.albedo], np.float32))
+    bands = recipe.sensor.bands
+    in_band = np.stack([solar if sum(band.range) / 2 < SOLAR_BANDS_END else emissivity for band in bands.values()])
+    for (row, band), (index, material) in product(enumerate(bands), enumerate(recipe.materials.values())):
+        in_band[row, index] = material.band_emissivity.get(band, in_band[row, index])
     capacity = column("density") * column("specific_heat")
-    diffusivity = column("conductivity") / capacity
-    return Materials(capacity, diffusivity, emissivity, absorption, in_band.astype(np.float32), reflection)
+    thermal = capacity, column("conductivity") / capacity, emissivity, absorption
+    others = solar, column("specular"), column("roughness"), column("density")
+    return Materials(*thermal, in_band.astype(np.float32), _reflected(recipe, 1 - in_band), *others)

@@ -12,7 +12,7 @@ from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_fo
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
 from simcore.store.layout import Layout
-from simcore.store.manifest import Manifest, Shard
+from simcore.store.manifest import Manifest, Shard, copy_name, with_files
 from simcore.store.shards import compress
 from simcore.threads import in_order
 
@@ -30,11 +30,13 @@ class Sizes(NamedTuple):
     shard: float  # whatever it holds
     episode: float  # without whole frames
     frames: float  # of one episode
+    maps: int  # in the first shard
 
     def of(self, manifest: Manifest, shards: list[Shard]) -> int:
         episodes = sum(shard.episodes for shard in shards)
         imaged = sum(len(manifest.imaged_in(shard)) for shard in shards)
-        return round(self.shard * len(shards) + self.episode * episodes + self.frames * imaged)
+        maps = self.maps * any(shard.first_episode == 0 for shard in shards)
+        return round(maps + self.shard * len(shards) + self.episode * episodes + self.frames * imaged)
 
 
 def plan(recipe: Recipe) -> Manifest:
@@ -47,7 +49,7 @@ def plan(recipe: Recipe) -> Manifest:
         tiles=simulator.tiles._asdict(),
         libraries={name: version(name) for name in _LIBRARIES},
         classes=recipe.classes,
-        recipe=recipe.resolved(),
+        recipe=with_files(recipe.resolved(), copy_name),
         layout=simulator.layout,
         shards=_shards(recipe, simulator.layout),
     )
@@ -96,4 +98,4 @@ def _sizes(recipe: Recipe, simulator: Simulator) -> Sizes:
         if recipe.output.full_frames:
             _, draw = next(simulator.frame_jobs(exposures, 0, np.zeros((1, 3), int)))
             frames = (len(compress(draw())) + _CHUNK_OVERHEAD) * math.prod(layout.shape("frames", 1)[:-2])
-    return Sizes(fixed, episode, frames)
+    return Sizes(fixed, episode, frames, sum(values.nbytes for values in simulator.instrument.maps.values()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from simcore.engine.simulator import SIMULATION_VERSION, Simulator, episode_numb
 from simcore.errors import DatasetError
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.sensor.imaging import Exposures
-from simcore.store.manifest import Manifest
+from simcore.store.access import REMEDY
+from simcore.store.manifest import Manifest, copy_name
 from simcore.store.selection import Pick, select
 from simcore.threads import in_order
 
@@ -35,7 +37,7 @@ def _exposures(simulator: Simulator, episode: int) -> Exposures:
     return simulator.run(np.array([episode]), simulator.layout.allocate(1))
 
 
-def render_stored(manifest: Manifest, episode: int, view: Pick, band: Pick, frame: Pick) -> np.ndarray:
+def render_stored(folder: Path, manifest: Manifest, episode: int, view: Pick, band: Pick, frame: Pick) -> np.ndarray:
     """`render` for a stored dataset."""
     if manifest.simulation_version != SIMULATION_VERSION:
         raise DatasetError(
@@ -43,7 +45,9 @@ def render_stored(manifest: Manifest, episode: int, view: Pick, band: Pick, fram
             f"{SIMULATION_VERSION}, so new frames would not match its chips. "
             f"Render with simcore {manifest.libraries['simcore']}, or generate the dataset again."
         )
-    return render(manifest.recipe, episode, view, band, frame)
+    if altered := [name for name in manifest.meshes if copy_name(folder / name) != name]:
+        raise DatasetError(f"{folder / altered[0]} is altered, so new frames would not match the chips. {REMEDY}")
+    return render(manifest.recipe_in(folder), episode, view, band, frame)
 
 
 def draw_frames(pool: DevicePool, jobs: Iterable[tuple[slice, Callable[[], np.ndarray]]], out: np.ndarray) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
@@ -9,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from simcore.engine.cast import Cast, parameter_specs
+from simcore.engine.cast import EMPTY, Cast, parameter_specs
 from simcore.engine.curves import CurveMaker
 from simcore.engine.detection import Instrument
 from simcore.engine.placement import Placer
@@ -19,11 +20,12 @@ from simcore.recipe.loading import load_recipe
 from simcore.recipe.schema import MAX_EPISODES, Recipe
 from simcore.sensor.imaging import Exposures
 from simcore.space.trajectory import knot_times
-from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, Layout
+from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, MAP_ARRAYS, Layout
 
 # Raise this with any change to the arrays that a recipe gives.
 SIMULATION_VERSION = 1
 MAX_EPISODE_BYTES = 500 * 10**6
+MAX_MAPPED_PIXELS = 2**27
 _BATCH_BYTES = 384 * 10**6  # for all threads together
 _BATCH_TILES = 2
 _MOST_LISTED = 10_000_000
@@ -34,6 +36,8 @@ _TRUTH = {name: spec for name, spec in ARRAYS.items() if name.startswith("truth/
 def _is_wanted(recipe: Recipe, name: str) -> bool:
     if name in CHIP_ARRAYS:
         return recipe.output.chip_size > 0
+    if name in MAP_ARRAYS:
+        return recipe.sensor.has_maps
     group, _, rest = name.partition("/")
     kind = "parameters" if "/" in rest else rest
     return group != "truth" or recipe.output.truth == "all" or kind in recipe.output.truth
@@ -61,17 +65,25 @@ class Simulator:
                 f"One episode takes {self._episode_bytes / 1e6:,.0f} MB without whole frames. The limit is "
                 f"{MAX_EPISODE_BYTES / 1e6:.0f} MB. Lower output.chip_size, window.duration or window.frame_rate."
             )
+        if recipe.sensor.has_maps and (pixels := math.prod(self.layout.shape(MAP_ARRAYS[0], 1))) > MAX_MAPPED_PIXELS:
+            raise RecipeError(
+                f"The detector's maps have {pixels:,} pixels over all views and bands. The limit is "
+                f"{MAX_MAPPED_PIXELS:,}. Lower sensor.pixels, or leave out non-uniformity and bad pixels."
+            )
         times = recipe.window.start + np.arange(recipe.window.frames) / recipe.window.frame_rate
         self.curves = CurveMaker(recipe, times)
-        facets = max(map(math.prod, self.curves.grids.values()))
+        facets = max(max(len(form.extremes.area), len(form.extremes.normal.x)) for form in self.curves.forms.values())
         self.tiles = choose_tiles(recipe, facets, self.curves.steps)
         self.placer = Placer(recipe, times, self.tiles.episodes)
         self.instrument = Instrument(recipe, self.tiles)
-        self.shared = {"time": times, "sensor/calibration": self.instrument.calibration}
+        self.shared = {"time": times, "sensor/calibration": self.instrument.calibration} | self.instrument.maps
 
     def batch_size(self, count: int, threads: int) -> int:
         """A number of episodes that fills whole tiles, fits in memory, and keeps every thread busy."""
-        filling = math.ceil(self.tiles.objects * len(self.recipe.objects) / self.recipe.places)
+        number = self.recipe.objects_per_episode
+        # Drawn objects come in uneven numbers, so their tiles get some room to spare.
+        held = 1.1 * np.mean(number.values) if number else self.recipe.places
+        filling = math.ceil(self.tiles.objects * len(self.recipe.objects) / held)
         size = filling * min(_BATCH_TILES, math.ceil(count / threads / filling))
         fitting = max(1, _BATCH_BYTES // max(threads, 4) // self._episode_bytes)
         return max(1, min(size, fitting // filling * filling or fitting))
@@ -92,9 +104,9 @@ class Simulator:
         arrays = {
             "episode": episodes,
             "scene": cast.scene,
-            "start_time": np.array([stage.epoch.tai_nanoseconds for stage in self.placer.stages])[cast.scene],
-            "present": True,
-            "label": np.array([recipe.classes.index(name) for name in recipe.object_classes])[cast.entry],
+            "start_time": placement.start_time,
+            "present": cast.entry != EMPTY,
+            "label": np.array([*map(recipe.classes.index, recipe.object_classes), EMPTY])[cast.entry],
             "sensor/position": seen.sensor_position,
             "sensor/attitude": seen.sensor_attitude,
             "truth/entry": cast.entry,
@@ -105,14 +117,20 @@ class Simulator:
         }
         for name in arrays.keys() & out.keys():
             out[name][...] = arrays[name]
-        intensity = np.empty(out["measured/irradiance"].shape, np.float32)
+        intensity = np.zeros(out["measured/irradiance"].shape, np.float32)
         out = {"truth/intensity": intensity, **{name: np.asarray(arrays[name]) for name in _NEEDED}} | out
         cast.record(placement.release_direction, out)
         self.curves.fill(cast, placement, self.tiles.objects, out)
-        exposures = self.instrument.exposures(
-            episodes, out["truth/pixel"], out["truth/intensity"] * seen.dilution[:, :, :, None]
-        )
+        is_empty = cast.entry == EMPTY
+        out["truth/intensity"][is_empty] = 0
+        longest = max(band.exposure for band in recipe.sensor.bands.values())
+        drift = self.placer.drift(cast, placement.formation, longest) if recipe.sensor.smear else None
+        irradiance = out["truth/intensity"] * seen.dilution[:, :, :, None]
+        exposures = self.instrument.exposures(episodes, out["truth/pixel"], irradiance, drift)
         self.instrument.fill(exposures, np.min(seen.clearance, axis=1), out)
+        for name, spec in self.layout.arrays.items():
+            if spec.per_object and spec.dtype.startswith("float"):
+                out[name][is_empty] = np.nan
         return exposures
 
     def frame_jobs(
@@ -126,11 +144,12 @@ class Simulator:
 
 def simulator_for(recipe: Recipe) -> Simulator:
     """The last few are kept, so that repeated calls on a recipe do not read the ephemeris again."""
-    return _simulator_for(json.dumps(recipe.resolved() | {"episodes": 1}))
+    versions = tuple((status.st_mtime_ns, status.st_size) for status in map(os.stat, recipe.files))
+    return _simulator_for(json.dumps(recipe.resolved() | {"episodes": 1}), versions)
 
 
 @lru_cache(maxsize=4)
-def _simulator_for(resolved: str) -> Simulator:
+def _simulator_for(resolved: str, _versions: tuple) -> Simulator:
     return Simulator(load_recipe(json.loads(resolved)))
 
 

@@ -12,7 +12,7 @@ from simcore.errors import SimcoreError
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import MAX_EPISODES
 from simcore.store.items import check_items
-from simcore.store.layout import FRAME_ARRAYS
+from simcore.store.layout import LARGE_ARRAYS
 from simcore.store.room import check_memory
 from simcore.threads import in_order
 
@@ -35,7 +35,7 @@ def stream(
     simulator, first = simulator_for(recipe), recipe.episodes if start is None else start
     layout = simulator.layout
     too_wide = set() if jax.dtypes.canonicalize_dtype(np.int64) == np.int64 else {"start_time"}
-    every = [name for name in layout.arrays if name not in {*FRAME_ARRAYS, *too_wide}]
+    every = [name for name in layout.arrays if name not in {*LARGE_ARRAYS, *too_wide}]
     names = every if arrays is None else [arrays] if isinstance(arrays, str) else list(arrays)
     if unknown := [name for name in names if name not in layout.arrays]:
         raise SimcoreError(f"The recipe has no array {unknown[0]}. {layout.hint(unknown[0])}")

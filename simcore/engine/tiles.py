@@ -24,7 +24,7 @@ def choose_tiles(recipe: Recipe, facets: int, steps: int) -> Tiles:
     """A CPU's tiles fit its cache. A GPU's are larger, to fill it."""
     scale = tile_scale()
     sensor, frames, places = recipe.sensor, recipe.window.frames, recipe.places
-    lit = 2 * reach(sensor.psf_sigma) + 1
+    lit = 2 * reach(sensor.psf_sigma, sensor.smear) + 1
     patch, signals = max(recipe.output.chip_size, lit), places * len(sensor.bands)
 
     def fitting(budget: int, cost: float, most: int) -> int:

@@ -87,7 +87,7 @@ class ShardMaker:
 
     def _write_shard(self, path: Path, shard: Shard, pieces: Iterator[tuple[_Batch, slice]]) -> None:
         imaged = self._manifest.imaged_in(shard)
-        with shard_writer(path, self._blank(shard.episodes, len(imaged))) as writer:
+        with shard_writer(path, self._blank(shard.episodes, len(imaged), shard.first_episode == 0)) as writer:
             writer.write(0, {"imaged_episode": np.array(imaged)} if imaged else {})
             written = 0
             while written < shard.episodes:

@@ -49,7 +49,11 @@ class Illumination(NamedTuple):
 def lighting(flight: Flight, table: Float[Array, "height zenith 2 term"], times: Float[Array, " time"]) -> Lighting:
     positions = (interpolate(knots, times)[0].single() for knots in (flight.path, flight.sun))
     position, sun_position = lax.optimization_barrier(tuple(positions))
-    to_sun, pole = sun_position - position, flight.pole.single()
+    return lighting_at(position, sun_position, flight.pole, table)
+
+
+def lighting_at(position: Vector, sun_position: Vector, pole: Vector, table: Array) -> Lighting:
+    to_sun, pole = sun_position - position, pole.single()
     sun, nadir = to_sun.unit(), position.unit() * -1.0
     sin_radius = EARTH_MEAN_RADIUS / (EARTH_MEAN_RADIUS + positive(altitude(position, pole)))
     earth = earthshine(table, sin_radius, jnp.clip(-sun.dot(nadir), -1, 1))
@@ -65,4 +69,8 @@ def illumination(light: Lighting, response: Response) -> Illumination:
 
 def received(light: Illumination, cos_sun: Array, cos_nadir: Array) -> Array:
     """The sum of Eqs. 7–9, or of 12–14, for a normal with the given cosines to the Sun and to the nadir."""
-    return light.direct * positive(cos_sun) + positive(factor(light.earth, cos_nadir, cos_sun))
+    return light.direct * positive(cos_sun) + from_earth(light.earth, cos_sun, cos_nadir)
+
+
+def from_earth(earth: Earthshine, cos_sun: Array, cos_nadir: Array) -> Array:
+    return positive(factor(earth, cos_nadir, cos_sun))

@@ -21,10 +21,13 @@ def by_normal(topology: Topology, values: Float[Array, "*band facet object"]) ->
 
 
 def glow(
-    facets: Facets, emissivity: Float[Array, "band object"], fit: PlanckFit, temperature: Float[Array, "facet object"]
+    facets: Facets,
+    emissivity: Float[Array, "band #normal object"],
+    fit: PlanckFit,
+    temperature: Float[Array, "facet object"],
 ) -> Float[Array, "band normal object"]:
     """The intensity in W/sr that facets emit along their normal."""
-    return emissivity[:, None] * by_normal(facets.topology, facets.area * fitted_radiance(fit, temperature))
+    return emissivity * by_normal(facets.topology, facets.area * fitted_radiance(fit, temperature))
 
 
 def observe(

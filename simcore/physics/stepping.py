@@ -27,7 +27,7 @@ class Extremes(NamedTuple):
     emissivity: float
     absorbed: float  # the greatest outside load, W/m²
     internal: float  # W/m²
-    initial_temperature: float
+    initial_temperature: float  # infinite for one that settles
     cone_rate: float
     spin_rate: float
     slowest_rate: float  # of the two, and of their sum
@@ -105,8 +105,7 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
     limit = min(1.05 * worst.conduction_rate, swing / _NEGLIGIBLE_STEP * worst.facets / 512)
 
     def pace(step: float) -> Pace:
-        stiffness = 1.2 * step * (2 * limit + cooling)  # s stages are stable up to (s² + s − 2) / 2
-        stages = max(2, math.ceil(math.sqrt(2 * stiffness + 2.25) - 0.5))
+        stages = stages_for(step * (2 * limit + cooling))
         return Pace(step, max(1, math.ceil(step * sample_rate / SAMPLES_PER_BLOCK)), stages)
 
     lead = max(start - max(coarse, 4 * fine) * (fine < coarse), 0)  # the ripple settles before the first frame
@@ -114,7 +113,14 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
     return Schedule(coarse_steps, fine_steps, pace(lead / coarse_steps if lead else coarse), pace(fine), limit)
 
 
+def stages_for(stiffness: float) -> int:
+    """For a step times the fastest rate of decay. s stages are stable up to (s² + s − 2) / 2."""
+    return max(2, math.ceil(math.sqrt(2 * (1.2 * stiffness) + 2.25) - 0.5))
+
+
 def _hottest(worst: Extremes, end: float) -> float:
     load = worst.absorbed + worst.internal
     balance = (load / (worst.emissivity * STEFAN_BOLTZMANN)) ** 0.25 if worst.emissivity else math.inf
+    if math.isinf(worst.initial_temperature):
+        return balance
     return max(worst.initial_temperature, min(balance, worst.initial_temperature + load * end / worst.heat_capacity))

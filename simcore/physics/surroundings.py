@@ -1,17 +1,18 @@
 """The first light-curve kernel: all that does not depend on an object's shape, for every step and frame at once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import lax
 from jaxtyping import Float
 
 from simcore.arrays import Array, Vector
-from simcore.physics.attitude import Motion, attitude, coning_terms, to_body
+from simcore.physics.attitude import Motion, attitude, coning_terms, steered, to_body
 from simcore.physics.lighting import Flight, Illumination, Response, illumination, lighting
 from simcore.physics.stepping import Steps
-from simcore.physics.thermal import Load
+from simcore.physics.thermal import Load, load_of
 from simcore.space.trajectory import interpolate
 
 
@@ -39,18 +40,30 @@ def surroundings(
     times: Float[Array, " frame"],
     table: Float[Array, "height zenith 2 term"],
 ) -> Surroundings:
-    """`absorption` is [1, object] in K/s, and `reflection` is [band, object]."""
-    count = len(steps.start)
-    light = lax.optimization_barrier(lighting(flight, table, jnp.concatenate([(steps.start + steps.stop) / 2, times])))
-    at_steps = jax.tree.map(lambda values: values[..., :count, :], light)
-    at_frames = jax.tree.map(lambda values: values[..., count:, :], light)
+    """`absorption` is [1, object] in K/s, and `reflection` is [band, object]; for a `Finish`, they are its sources."""
+    count, instants = len(steps.start), jnp.concatenate([(steps.start + steps.stop) / 2, times])
 
-    both = jax.tree.map(lambda sun, nadir: jnp.stack([sun, nadir]), light.sun, light.nadir)
-    load = Load(coning_terms(motion, both.map(lambda part: part[:, :count])), illumination(at_steps, absorption))
+    def apart(tree: Any) -> list[Any]:
+        return [
+            jax.tree.map(lambda values, part=part: values[..., part, :], tree)
+            for part in (np.s_[:count], np.s_[count:])
+        ]
+
+    light = lax.optimization_barrier(lighting(flight, table, instants))
+    at_steps, at_frames = apart(light)
+    when_heated = when_seen = motion
+    if motion.at_sun is not None:
+        position, velocity = (vector.single() for vector in interpolate(flight.path, instants))
+        euler = lax.optimization_barrier(steered(motion, position, velocity, light.sun).euler)
+        when_heated, when_seen = (motion._replace(euler=part) for part in apart(euler))
+    load = load_of(when_heated, at_steps, illumination(at_steps, absorption))
 
     sights = interpolate(observers - flight.path[:, :, None], times)[0].single()
     sights = lax.optimization_barrier(sights).unit().map(lambda part: part.swapaxes(0, 1))
-    directions = jax.tree.map(lambda lights, views: jnp.concatenate([lights[:, count:], views]), both, sights)
-    turned = to_body(motion, coning_terms(motion, lax.optimization_barrier(directions)), times[:, None])
-    viewing = Viewing(turned, illumination(at_frames, reflection))
-    return Surroundings(load, viewing, at_frames.sunlit.T, lax.optimization_barrier(attitude(motion, times[:, None])).T)
+    lights = at_frames.sun, at_frames.nadir
+    directions = jax.tree.map(
+        lambda sun, nadir, views: jnp.concatenate([sun[None], nadir[None], views]), *lights, sights
+    )
+    turned = to_body(when_seen, coning_terms(when_seen, lax.optimization_barrier(directions)), times[:, None])
+    viewing, turn = Viewing(turned, illumination(at_frames, reflection)), attitude(when_seen, times[:, None])
+    return Surroundings(load, viewing, at_frames.sunlit.T, lax.optimization_barrier(turn).T)

@@ -1,21 +1,25 @@
 """Facet temperatures (Eq. 10): radiation, conduction, outside heat loads and internal power."""
 
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Float, Int
 
-from simcore.arrays import Array, Vector, rows
-from simcore.bodies.facets import Facets
-from simcore.physics.attitude import Coning, Motion, to_body
-from simcore.physics.lighting import Illumination, received
+from simcore.arrays import Array, accumulate, rows, turned
+from simcore.bodies.facets import Facets, Topology
+from simcore.physics.attitude import Coning, Motion, coning_terms, to_body
+from simcore.physics.finishes import Exchange, Finish, absorbed
+from simcore.physics.lighting import Illumination, Lighting, received
+from simcore.physics.radiance import by_normal
 from simcore.physics.stepping import SAMPLES_PER_BLOCK
 
 
 class Wall(NamedTuple):
-    """Terms of Eq. 10, each [object]."""
+    """Terms of Eq. 10. Each is [object] for a plain body, and else has a row for each facet, normal or link."""
 
     initial_temperature: Array
     internal: Array  # K m²/s: the power, divided by the heat capacity per area
@@ -30,46 +34,107 @@ class Load(NamedTuple):
     source: Illumination
 
 
-def conduction_rates(facets: Facets, diffusivity: Array, limit: Array | float) -> Float[Array, "4 facet object"]:
+class Shell(NamedTuple):
+    """A tile of objects of one kind of shape."""
+
+    facets: Facets
+    wall: Wall
+    motion: Motion
+    finish: Finish | None  # None for a plain body: convex, matt and of one material
+
+
+def load_of(motion: Motion, light: Lighting, source: Illumination) -> Load:
+    both = jax.tree.map(lambda sun, nadir: jnp.stack([sun, nadir]), light.sun, light.nadir)
+    return Load(coning_terms(motion, both), source)
+
+
+def during(tree: Any, first: Array, count: int) -> Any:
+    """A run of steps or frames from arrays that end in [time, object]."""
+    return jax.tree.map(lambda values: lax.dynamic_slice_in_dim(values, first, count, values.ndim - 2), tree)
+
+
+def on_facets(topology: Topology, values: Array) -> Array:
+    """What each facet gets from its normal, and a thin panel's from both of them."""
+    front = rows(values, topology.normal_of)
+    if topology.back_of is None or topology.has_back is None:
+        return front
+    return front + topology.has_back * rows(values, topology.back_of)
+
+
+class Thermal(NamedTuple):
+    """What every step of a tile has in common."""
+
+    shell: Shell
+    area: Float[Array, "normal object"]
+    whole_area: Float[Array, " object"]
+    conduction: Float[Array, "link facet object"]
+    exchange: Exchange | None
+
+    @staticmethod
+    def of(shell: Shell, conduction_limit: Array) -> "Thermal":
+        facets = shell.facets
+        conduction = conduction_rates(facets, shell.wall.diffusivity, conduction_limit)
+        area = by_normal(facets.topology, facets.area)
+        exchange = Exchange.of(shell.finish, area)
+        return Thermal(shell, area, accumulate(lambda part: part, area), conduction, exchange)
+
+    @property
+    def internal(self) -> Array:
+        return self.shell.wall.internal / self.whole_area
+
+    def advance(self, temperature: Array, outside: Array, ripple: Array, step: Array, stages: Array) -> Array:
+        facets, load = self.shell.facets, outside + self.internal
+        if self.exchange is not None:
+            load += self.exchange.heating(by_normal(facets.topology, facets.area * (temperature * temperature) ** 2))
+        return advance(temperature, facets, self.shell.wall.emission, self.conduction, (load, ripple), step, stages)
+
+
+def conduction_rates(facets: Facets, diffusivity: Array, limit: Array | float) -> Float[Array, "link facet object"]:
     """Kᵢⱼ / mᵢcᵢ in 1/s for each neighbour.
 
     Where a facet's rates add up to more than `limit`, its links are weakened, equally in both directions so that
     heat is conserved. That bounds the stiffness of tiny metal bodies, which are uniform either way.
     """
     rates = diffusivity * facets.contact / facets.area
-    own = jnp.minimum(1, limit / jnp.maximum(rates[0] + rates[1] + rates[2] + rates[3], 1e-30))
+    own = jnp.minimum(1, limit / jnp.maximum(reduce(jnp.add, jnp.unstack(rates)), 1e-30))
     return rates * jnp.minimum(own, rows(own, facets.topology.neighbours))
 
 
 def heating(
-    normal: Vector, motion: Motion, load: Load, start: Array, step: Array, blocks: Int[Array, ""]
+    shell: Shell, load: Load, start: Array, step: Array, blocks: Int[Array, ""]
 ) -> tuple[Float[Array, "normal object"], Float[Array, "normal object"]]:
     """The mean heating in K/s over one step, and the mean in K of the ripple that the rest of it causes.
 
     The load is sampled at even times along the true motion, under the lighting of the step's middle.
     """
-    count = blocks.astype(jnp.float64) * SAMPLES_PER_BLOCK
+    normal, count = shell.facets.normal, blocks.astype(jnp.float64) * SAMPLES_PER_BLOCK
 
     def add_block(block: Array, totals: tuple[Array, Array]) -> tuple[Array, Array]:
         share = (block.astype(jnp.float64) * SAMPLES_PER_BLOCK + np.arange(0.5, SAMPLES_PER_BLOCK)) / count
-        turned = lax.optimization_barrier(to_body(motion, load.directions, (start + step * share)[:, None]))
-        cos_sun, cos_nadir = (normal.dot(direction) for direction in turned.map(lambda part: part[:, :, None]).split())
-        heats = lax.optimization_barrier(received(load.source, cos_sun, cos_nadir))
+        directions = lax.optimization_barrier(to_body(shell.motion, load.directions, start + step * share[:, None]))
+        sun, nadir = directions.map(lambda part: part[:, :, None]).split()
+        if shell.finish is None:
+            heats = lax.optimization_barrier(received(load.source, normal.dot(sun), normal.dot(nadir)))
+        else:
+            heats = lax.optimization_barrier(absorbed(shell.finish, *turned((load.source, sun, nadir))))
         leads = (0.5 - share).astype(jnp.float32)
         return sum(heats, totals[0]), sum((heat * lead for heat, lead in zip(heats, leads, strict=True)), totals[1])
 
-    total, moment = lax.fori_loop(0, blocks, add_block, (jnp.zeros_like(normal.x),) * 2)
+    if shell.finish is None:
+        total, moment = lax.fori_loop(0, blocks, add_block, (jnp.zeros_like(normal.x),) * 2)
+    else:
+        total, moment = turned(lax.fori_loop(0, blocks, add_block, (jnp.zeros_like(shell.finish.normal.x),) * 2))
     return total * (1 / count).astype(jnp.float32), moment * (step / count).astype(jnp.float32)
 
 
 def advance(
     temperature: Float[Array, "facet object"],
     facets: Facets,
-    emission: Float[Array, " object"],
-    conduction: Float[Array, "4 facet object"],
+    emission: Float[Array, "*facets object"],
+    conduction: Float[Array, "link facet object"],
     heat: tuple[Array, Array],
-    step: Float[Array, ""],
-    stages: Int[Array, ""],
+    step: Float[Array, "*objects"],
+    stages: Int[Array, "*objects"],
 ) -> Float[Array, "facet object"]:
     """One step of the second-order Runge–Kutta–Legendre method (Meyer, Balsara and Aslam, 2014).
 
@@ -77,10 +142,10 @@ def advance(
     temperature plus the ripple's mean, so a step may span many turns without locking to the spin.
     """
     load, ripple = lax.optimization_barrier(heat)
-    base = lax.optimization_barrier(temperature + rows(ripple, facets.topology.normal_of))
+    base = lax.optimization_barrier(temperature + on_facets(facets.topology, ripple))
 
     def rate(current: Array) -> Array:
-        total = rows(load, facets.topology.normal_of) - emission * (current * current) ** 2
+        total = on_facets(facets.topology, load) - emission * (current * current) ** 2
         for rates, neighbour in zip(conduction, facets.topology.neighbours, strict=True):
             total += rates * (rows(current, neighbour) - current)
         return total
@@ -100,7 +165,10 @@ def advance(
         return mu * (last + reach * rate(current) - (1 - weight(stage - 1)) * first) + nu * before_last
 
     def run_stage(stage: Array, changes: tuple[Array, Array]) -> tuple[Array, Array]:
-        return next_change(stage.astype(jnp.float32), *changes), changes[0]
+        change = next_change(stage.astype(jnp.float32), *changes)
+        return (
+            jnp.where(stage.astype(stages.dtype) <= stages, change, changes[0]) if stages.ndim else change
+        ), changes[0]
 
-    change, _ = lax.fori_loop(2, stages + 1, run_stage, (first / 3, jnp.zeros_like(first)))
+    change, _ = lax.fori_loop(2, stages.max() + 1, run_stage, (first / 3, jnp.zeros_like(first)))
     return temperature + change

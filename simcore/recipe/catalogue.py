@@ -1,6 +1,9 @@
-"""Where the built-in recipes are."""
+"""Where the built-in recipes and materials are."""
 
+import tomllib
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from simcore.errors import RecipeError, suggest
 
@@ -22,3 +25,10 @@ def find_recipe(name: str | Path, folder: Path = Path()) -> Path:
         known = [*built_in, *(str(Path(name).parent / near.name) for near in path.parent.glob("*.toml"))]
         raise RecipeError(f"{path} is neither a built-in recipe nor a file. {suggest(str(name), known)}")
     return path
+
+
+@cache
+def library_materials() -> dict[str, dict[str, Any]]:
+    """The surfaces that any recipe may name, as a recipe would define them."""
+    library = tomllib.loads(Path(__file__).with_name("surfaces.toml").read_text(encoding="utf-8"))
+    return {name: surface | library["wall"] for name, surface in library["surfaces"].items()}

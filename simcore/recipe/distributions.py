@@ -59,7 +59,9 @@ class Distribution:
         return np.array(self.values)[(share * len(self.values)).astype(int)]
 
     def written(self, dimension: Dimension) -> Any:
-        values = [dimension.written(value) for value in self.values]
+        values = [
+            dimension.written(value, (self.kind, index) == ("normal", 1)) for index, value in enumerate(self.values)
+        ]
         return {self.kind: values} if self.is_drawn else values[0]
 
 

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import MAXYEAR, MINYEAR, UTC, datetime
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, PlainValidator, model_validator
@@ -11,7 +12,7 @@ from pydantic_core import PydanticCustomError, core_schema
 
 from simcore.errors import suggest
 from simcore.recipe.distributions import Distribution, read_distribution
-from simcore.recipe.units import Dimension
+from simcore.recipe.units import Dimension, read_instant
 
 
 class Table(BaseModel):
@@ -41,11 +42,11 @@ class Table(BaseModel):
                         yield from item.numbers(f"{prefix}{name}.{index}.")
 
 
-@dataclass(frozen=True)
 class Fixed:
     """Annotates a constant."""
 
-    dimension: Dimension
+    def __init__(self, dimension: Dimension) -> None:
+        self.dimension = dimension
 
     def read(self, raw: Any) -> Any:
         if isinstance(raw, dict):
@@ -61,13 +62,45 @@ class Fixed:
 
 
 class Drawn(Fixed):
-    """Annotates a constant or a distribution."""
+    """Annotates a constant or a distribution, or else one of `words`."""
 
-    def read(self, raw: Any) -> Distribution:
+    def __init__(self, dimension: Dimension, *words: str | None) -> None:
+        super().__init__(dimension)
+        self.words = words
+
+    def read(self, raw: Any) -> Any:
+        word = raw.strip().lower() if isinstance(raw, str) else raw
+        if isinstance(word, str | None) and word in self.words:
+            return word
+        if isinstance(word, str) and word.isalpha() and any(self.words):
+            raise ValueError(f'is neither {self.dimension.noun} nor "{self.words[0]}".')
         return read_distribution(raw, self.dimension)
 
-    def write(self, value: Distribution) -> Any:
-        return value.written(self.dimension)
+    def write(self, value: Any) -> Any:
+        return value.written(self.dimension) if isinstance(value, Distribution) else value
+
+
+class DrawnInstant(Drawn):
+    """Annotates a date and time, or a distribution of them."""
+
+    def read(self, raw: Any) -> datetime | Distribution:
+        return super().read(raw) if isinstance(raw, dict | list) else read_instant(raw)
+
+    def write(self, value: datetime | Distribution) -> Any:
+        return value.isoformat() if isinstance(value, datetime) else super().write(value)
+
+
+class Counted(Drawn):
+    """Annotates a whole number, or a distribution of them. Its `uniform` includes both ends."""
+
+    def read(self, raw: Any) -> Any:
+        number = super().read(raw)
+        if number and (number.kind in ("normal", "log_uniform") or any(value % 1 for value in number.values)):
+            raise ValueError("must be a whole number, or a uniform or a choice of whole numbers.")
+        return number
+
+    def write(self, value: Distribution | None) -> Any:
+        return super().write(value and replace(value, values=tuple(map(int, value.values))))
 
 
 def whole(low: int, high: int, *words: str) -> PlainValidator:
@@ -113,14 +146,21 @@ def some_of(*names: str) -> PlainValidator:
     return PlainValidator(read)
 
 
-def _read_instant(raw: Any) -> datetime:
-    try:
-        instant = datetime.fromisoformat(str(raw).strip())
-    except ValueError:
-        raise ValueError("is not a date and time. Write one such as 2021-03-21T04:00:00Z.") from None
-    if instant.tzinfo is None:
-        raise ValueError("has no time zone. Write a time in UTC with Z, such as 2021-03-21T04:00:00Z, or an offset.")
-    return instant.astimezone(UTC) if MINYEAR < instant.year < MAXYEAR else instant  # those two can overflow
+def checked_file(raw: Any, most_bytes: int) -> str:
+    """The absolute path of a file that a recipe names."""
+    if not isinstance(raw, str | Path):
+        raise ValueError("must be a file's name in quotes.")
+    path = Path(raw).expanduser().absolute()
+    if not path.is_file():
+        near = [other.name for other in path.parent.glob(f"*{path.suffix}")][:1000]
+        raise ValueError(f"names {path}, which is not a file. {suggest(path.name, near)[:200] * bool(near)}".strip())
+    if path.stat().st_size > most_bytes:
+        raise ValueError(f"names a file that is too large. The limit is {most_bytes // 10**6} MB.")
+    return str(path)
+
+
+def existing_file(most_bytes: int) -> PlainValidator:
+    return PlainValidator(lambda raw: checked_file(raw, most_bytes))
 
 
 def _read_names(raw: Any) -> tuple[str, ...]:
@@ -137,7 +177,6 @@ def _read_pair(raw: Any) -> Any:
 
 
 PAIR = BeforeValidator(_read_pair)
-Instant = Annotated[datetime, PlainValidator(_read_instant), PlainSerializer(datetime.isoformat)]
 Names = Annotated[
     tuple[str, ...],
     PlainValidator(_read_names),

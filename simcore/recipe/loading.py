@@ -2,14 +2,14 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from pydantic import ValidationError
 
 from simcore.errors import RecipeError
-from simcore.recipe.catalogue import find_recipe
+from simcore.recipe.catalogue import find_recipe, library_materials
 from simcore.recipe.merging import merge, nest, plain
 from simcore.recipe.messages import explain
 from simcore.recipe.schema import Recipe
@@ -36,6 +36,7 @@ def load_recipe(source: RecipeSource, overrides: Mapping[str, Any] | Iterable[tu
         label, raw = str(source), _read(find_recipe(source), ())
     try:
         raw = merge(raw, nest(overrides.items() if isinstance(overrides, Mapping) else overrides or ()))
+        raw = _with_library(raw)
         return Recipe.model_validate(raw)
     except RecipeError as error:
         raise RecipeError(f"{label}: {error}") from None
@@ -70,8 +71,34 @@ def _read(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
 
 def _extend(raw: dict[str, Any], folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
     parent = raw.pop("extends", None)
+    _anchor(raw, folder)
     if parent is None:
         return merge({}, raw)
     if not isinstance(parent, str | Path):
         raise RecipeError('extends must name one recipe, as in extends = "six-scenes".')
     return merge(_read(find_recipe(parent, folder), children), raw)
+
+
+def _anchor(node: Any, folder: Path) -> None:
+    """Make each `file` relative to the recipe that names it."""
+    if isinstance(node, dict) and isinstance(node.get("file"), str | Path):
+        node["file"] = str(folder / Path(node["file"]).expanduser())
+    for key, child in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
+        if key != "parts":
+            _anchor(child, folder)
+
+
+def _with_library(raw: dict[str, Any]) -> dict[str, Any]:
+    """Define the library's materials that the objects name. The recipe's own keys for such a name come first."""
+    own, library = raw.get("materials", {}), library_materials()
+    if not isinstance(own, dict):
+        return raw
+    used = [name for name in dict.fromkeys([*own, *_words(raw.get("objects"))]) if name in library]
+    return raw | {"materials": own | {name: merge(library[name], own.get(name, {})) for name in used}}
+
+
+def _words(node: Any) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from _words(child)

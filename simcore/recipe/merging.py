@@ -9,6 +9,7 @@ from simcore.errors import RecipeError, suggest
 from simcore.recipe.distributions import is_distribution
 
 COLLECTIONS = {("objects",), ("scenes",), ("materials",), ("sensor", "bands")}
+_NAMED = {("parts",), ("band_emissivity",)}  # below an object or a material
 _OPTIONAL = {("release",), ("objects_per_episode",)}
 
 
@@ -19,12 +20,12 @@ def merge(base: Any, change: Any, key: tuple[str, ...] = ()) -> Any:
     if isinstance(base, list) and all(str(index).isdecimal() for index in change):
         return _merge_items(base, change, key)
     if key not in COLLECTIONS and _replaces(base, change):
-        base = None
+        base = {"kind": "tle"} if isinstance(base, dict) and base.get("kind") == "tle" else None
     merged = dict(base) if isinstance(base, dict) else {}
     for name, value in change.items():
         if value is False and key in COLLECTIONS and name not in merged:
             raise RecipeError(f"{'.'.join((*key, name))} = false has nothing to remove. {suggest(name, merged)}")
-        if value is False and (key in COLLECTIONS or (*key, name) in _OPTIONAL):
+        if value is False and (key in COLLECTIONS or key[2:] in _NAMED or (*key, name) in _OPTIONAL):
             merged.pop(name, None)
         else:
             merged[name] = merge(merged.get(name), value, (*key, name))
@@ -36,6 +37,8 @@ def _replaces(base: Any, change: dict[str, Any]) -> bool:
         return True
     if is_distribution(base):
         return list(base) != list(change)
+    if base.get("kind") == "tle" and change.keys() & {"lines", "file"}:
+        return True
     return "kind" in change and change["kind"] != base.get("kind")
 
 

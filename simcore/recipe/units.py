@@ -5,6 +5,7 @@ import numbers
 import re
 import warnings
 from dataclasses import dataclass, replace
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -19,6 +20,8 @@ _SPELLINGS = {
     r"\bmicrons\b": "um",
     r"\b(sec|seconds)\b": "s",
     r"\bfps\b": "Hz",
+    r"\be-?(?=\s*/)|\belectrons\b": "electron",
+    r"\binches\b|\bin\b": "inch",
     r"[·⋅]": " ",
 }
 
@@ -54,7 +57,7 @@ class Dimension:
             return f"{math.degrees(value):g} {self.unit.replace('rad', 'deg')}"
         return f"{value:g} {self.unit}".strip()
 
-    def written(self, value: float) -> float | str:
+    def written(self, value: float, difference: bool = False) -> float | str:
         """A value as a recipe would hold it; `read` gives it back exactly."""
         return f"{value!r} {self.unit}" if self.unit else value
 
@@ -102,6 +105,8 @@ def _to_si(value: float, text: str, target: str) -> float:
         raise ValueError("astropy takes a number among the units for a factor")
     if target == "rad/s" and any(base.name.endswith("Hz") for base in unit.bases):
         unit *= units.cycle
+    if target == "electron/s" and unit.is_equivalent("Hz"):
+        unit *= units.electron
     return float(unit.to(_parse(target), value, equivalencies=units.temperature() if target == "K" else []))
 
 
@@ -109,11 +114,37 @@ def _to_si(value: float, text: str, target: str) -> float:
 def _parse(text: str) -> Any:
     for pattern, plain in _SPELLINGS.items():
         text = re.sub(pattern, plain, text)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), units.imperial.enable():
         warnings.simplefilter("ignore", units.UnitsWarning)  # on "J/kg/K", which it reads as engineers mean it
         return units.Unit(text)
 
 
+def read_instant(raw: Any) -> datetime:
+    try:
+        instant = datetime.fromisoformat(str(raw).strip())
+    except ValueError:
+        raise ValueError("is not a date and time. Write one such as 2021-03-21T04:00:00Z.") from None
+    if instant.tzinfo is None:
+        raise ValueError("has no time zone. Write a time in UTC with Z, such as 2021-03-21T04:00:00Z, or an offset.")
+    return instant.astimezone(UTC) if MINYEAR < instant.year < MAXYEAR else instant  # those two can overflow
+
+
+def instant_of(seconds: float) -> datetime:
+    """From seconds since 1970 in UTC."""
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+
+
+class _Instants(Dimension):
+    """Dates and times, as seconds since 1970 in UTC."""
+
+    def convert(self, raw: Any, difference: bool = False) -> float:
+        return TIME.convert(raw) if difference else read_instant(raw).timestamp()
+
+    def written(self, value: float, difference: bool = False) -> float | str:
+        return TIME.written(value) if difference else instant_of(value).isoformat()
+
+
+INSTANT = _Instants("a date and time", "s", low=-6e10, high=2e11)
 NUMBER = Dimension("a plain number")
 LENGTH = Dimension("a length", "m", '"2 mm"')
 TIME = Dimension("a time", "s", '"15 s"')
@@ -122,6 +153,7 @@ ANGLE = Dimension("an angle", "rad", '"20 deg"')
 ROTATION_RATE = Dimension("a rotation rate", "rad/s", '"90 deg/s" or "15 rpm"')
 SPEED = Dimension("a speed", "m/s", '"8 m/s"')
 TEMPERATURE = Dimension("a temperature", "K", '"300 K" or "27 deg_C"')
+CURRENT = Dimension("a current", "electron/s", '"500 electron/s"')
 POWER = Dimension("a power", "W", '"50 W"')
 FLUX = Dimension("a flux", "W/m2", '"1361 W/m2"')
 DENSITY = Dimension("a density", "kg/m3", '"2710 kg/m3"')

@@ -75,8 +75,7 @@ class Model:
         """Where the dataset has the model's bands, whatever their names and order."""
         wanted, found = self.setup, source.setup
         alike = [
-            [name for name, edges in found.bands.items() if np.allclose(edges, band, rtol=1e-6, atol=0)]
-            for band in wanted.bands.values()
+            [name for name, edges in found.bands.items() if _is_alike(edges, band)] for band in wanted.bands.values()
         ]
         windows = zip(wanted[2:], found[2:], strict=True)
         faults = {
@@ -91,8 +90,17 @@ class Model:
         return [list(found.bands).index(name) for name in names]
 
 
+def _is_alike(band: list, other: list) -> bool:
+    return np.shape(band) == np.shape(other) and np.allclose(band, other, rtol=1e-6, atol=0)
+
+
 def _bands(setup: Setup) -> str:
-    return "the bands " + ", ".join(f"{short * 1e6:.7g}–{long * 1e6:.7g} µm" for short, long in setup.bands.values())
+    def described(band: list) -> str:
+        if np.ndim(band) == 1:
+            return f"{band[0] * 1e6:.7g}–{band[1] * 1e6:.7g} µm"
+        return f"{described([band[0][0], band[-1][0]])} with a mean response of {np.mean(band, axis=0)[1]:.4g}"
+
+    return "the bands " + ", ".join(map(described, setup.bands.values()))
 
 
 def _window(setup: Setup) -> str:
@@ -106,7 +114,6 @@ def _views(setup: Setup) -> str:
 def load_model(path: str | Path) -> Model:
     with open_archive(Path(path).expanduser()) as (header, arrays):
         setup = Setup(**header.pop("setup"))
-        setup = setup._replace(bands={name: (short, long) for name, (short, long) in setup.bands.items()})
         return Model(setup=setup, classifier=restored(method_named(header["method"]).Classifier, arrays), **header)
 
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 class Setup(NamedTuple):
     """What a model and a dataset must have in common."""
 
-    bands: dict[str, tuple[float, float]]  # edges in m
+    bands: dict[str, Any]  # edges in m, or (wavelength, share) points of a response
     views: int
     start: float  # s
     frame_rate: float  # Hz
@@ -55,12 +55,12 @@ class Source(NamedTuple):
     @property
     def setup(self) -> Setup:
         recipe, sizes = self.dataset.recipe, self.dataset.manifest.layout.sizes
-        bands = {name: tuple(map(si_value, band["range"])) for name, band in recipe["sensor"]["bands"].items()}
+        bands = {name: _passband(band) for name, band in recipe["sensor"]["bands"].items()}
         if self.bands is not None:
             bands = dict(list(bands.items())[index] for index in self.bands)
         frames, rate = range(sizes["frame"])[self.frames], si_value(recipe["window"]["frame_rate"])
         start = si_value(recipe["window"]["start"]) + frames.start / rate
-        return Setup(bands, sizes["view"], start, rate / frames.step, len(frames))  # type: ignore[arg-type]
+        return Setup(bands, sizes["view"], start, rate / frames.step, len(frames))
 
     @property
     def episode_count(self) -> int:
@@ -120,6 +120,11 @@ class Source(NamedTuple):
         shape, seed = self.dataset.manifest.layout.shape("measured/irradiance", 1)[1:], self.dataset.recipe["seed"]
         draws = [np.random.default_rng([seed, episode]).standard_normal(shape, np.float32) for episode in run]
         return np.stack(draws)[..., self.frames]
+
+
+def _passband(band: dict[str, Any]) -> list:
+    response: list = [[si_value(wavelength), share] for wavelength, share in band.get("response", ())]
+    return response or [si_value(edge) for edge in band["range"]]
 
 
 def with_noise(series: np.ndarray, snr: float | np.ndarray, normal: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simcore.errors import UnfitError
-from simcore.physics.planck import band_radiance
+from simcore.physics.planck import Passband, band_radiance
 
 _TEMPERATURES = np.geomspace(100, 3000, 2000)  # K; a reading outside them stops at the nearest
 
@@ -17,7 +17,7 @@ def chip_irradiance(chips: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     return slope * chips.sum(axis=(-2, -1), dtype=float) + offset * chips.shape[-2] * chips.shape[-1]
 
 
-def colour_temperature(intensity: np.ndarray, bands: list[tuple[float, float]]) -> np.ndarray:
+def colour_temperature(intensity: np.ndarray, bands: list[Passband]) -> np.ndarray:
     """Eq. 35: the temperature in K of the grey body that has this ratio between two bands, from [..., band, frame]."""
     curve = np.log(band_radiance(bands[0], _TEMPERATURES) / band_radiance(bands[1], _TEMPERATURES))
     direction = np.sign(curve[-1] - curve[0])
@@ -29,7 +29,7 @@ def colour_temperature(intensity: np.ndarray, bands: list[tuple[float, float]]) 
     return np.interp(direction * (first - second), direction * curve, _TEMPERATURES)
 
 
-def emissivity_area(intensity: np.ndarray, temperature: np.ndarray, band: tuple[float, float]) -> np.ndarray:
+def emissivity_area(intensity: np.ndarray, temperature: np.ndarray, band: Passband) -> np.ndarray:
     """Eq. 36: emissivity times projected area, in m², from one band's intensity."""
     radiance = np.log(band_radiance(band, _TEMPERATURES))
     return intensity / np.exp(np.interp(-1 / temperature, -1 / _TEMPERATURES, radiance))

@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Bool, Float
 
 from simcore.arrays import Array, Vector
+from simcore.physics.attitude import quaternion
 from simcore.space.earth import is_hidden
 from simcore.space.trajectory import interpolate
 
@@ -46,27 +47,13 @@ def camera_axes(position: Vector, velocity: Vector, aim: Vector) -> tuple[Vector
     return right, forward.cross(right), forward
 
 
-def quaternion(x: Vector, y: Vector, z: Vector) -> Float[Array, "... 4"]:
-    """The rotation whose columns are the given axes, scalar last.
-
-    Each row below is the quaternion times one of its own components; the longest row is the most precise.
-    """
-    candidates = [
-        (1 + x.x - y.y - z.z, x.y + y.x, x.z + z.x, y.z - z.y),
-        (x.y + y.x, 1 - x.x + y.y - z.z, y.z + z.y, z.x - x.z),
-        (x.z + z.x, y.z + z.y, 1 - x.x - y.y + z.z, x.y - y.x),
-        (y.z - z.y, z.x - x.z, x.y - y.x, 1 + x.x + y.y + z.z),
-    ]
-    best, size = list(candidates[0]), candidates[0][0]
-    for index, row in enumerate(candidates[1:], 1):
-        best = [jnp.where(row[index] > size, new, old) for new, old in zip(row, best, strict=True)]
-        size = jnp.maximum(size, row[index])
-    scale = jnp.where(best[3] < 0, -0.5, 0.5) / jnp.sqrt(size)
-    return jnp.stack(lax.optimization_barrier([part * scale for part in best]), axis=-1)
-
-
-def sight(formation: Formation, camera: Camera, times: Float[Array, " frame"]) -> Sightings:
-    """Where everything is at each frame, and where each view sees each object."""
+def sight(
+    formation: Formation,
+    camera: Camera,
+    times: Float[Array, " frame"],
+    shake: Float[Array, "2 episode view frame"] | None = None,
+) -> Sightings:
+    """Where everything is at each frame, and where each view sees each object. Jitter moves a picture by `shake`."""
 
     def follow(knots: Array) -> tuple[Vector, Vector]:
         """[episode, object, view, frame], from knots that have the first three in reverse"""
@@ -83,6 +70,10 @@ def sight(formation: Formation, camera: Camera, times: Float[Array, " frame"]) -
     scale = jnp.where(depth > 0, camera.focal_length / depth, jnp.nan)
     row = (camera.rows / 2 + scale * line.dot(down)).astype(jnp.float32)
     column = (camera.columns / 2 + scale * line.dot(right)).astype(jnp.float32)
+    if shake is not None:
+        row, column = (
+            axis + shift[:, None].astype(jnp.float32) for axis, shift in zip((row, column), shake, strict=True)
+        )
     row, column = lax.optimization_barrier((row, column))
     visible = (row >= -0.5) & (row < jnp.float32(camera.rows - 0.5))
     visible &= (column >= -0.5) & (column < jnp.float32(camera.columns - 0.5))

@@ -7,6 +7,7 @@ which shares one call of the generator.
 import math
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -35,11 +36,18 @@ class Detector:
     # Shot and read noise are drawn as one number where their sum is smooth and nearly normal in every pixel.
     is_smooth: bool = field(metadata={"static": True})
     is_dim: bool = field(metadata={"static": True})
+    dark: Any = None  # electrons in each band's exposure
+    maps: Any = None  # PixelMaps
+
+    @property
+    def dark_by_band(self) -> Array | float:
+        """To add to [..., band, exposure]."""
+        return 0.0 if self.dark is None else self.dark[:, None]
 
     @staticmethod
-    def of(background: float, read_noise: float, gain: float, offset: float) -> "Detector":
+    def of(background: float, read_noise: float, gain: float, offset: float, least_flat: float = 1) -> "Detector":
         single = partial(np.array, dtype=np.float32)
-        is_smooth, is_dim = background >= 1000 and read_noise >= 1, background < _FEW
+        is_smooth, is_dim = least_flat * background >= 1000 and read_noise >= 1, least_flat * background < _FEW
         return Detector(single(background), single(read_noise), single(gain), single(offset), is_smooth, is_dim)
 
 
@@ -82,9 +90,15 @@ def expose(
     frame: UInt32[Array, "..."],
     pair: UInt32[Array, "..."],
     second: Array | bool,
+    flaws: tuple[Array | float, Array | float, Array | float] | None = None,
 ) -> Int[Array, "..."]:
-    """The counts of pixel 2·pair + second, which expects `signal` electrons above the background."""
+    """The counts of pixel 2·pair + second, which expects `signal` electrons above the background.
+
+    `flaws` are its flat field, and its offset and dark charge in electrons.
+    """
     mean = detector.background + signal
+    if flaws is not None:
+        mean = mean * flaws[0] + flaws[2]
     z = standard_normal(threefry(key, pair, frame), second)
     if detector.is_smooth:
         variance = mean + detector.read_noise**2
@@ -92,6 +106,8 @@ def expose(
     else:
         shot = poisson(mean, threefry(key, pair, frame | _SHOT_STREAM), second, detector.is_dim)
         electrons = shot + detector.read_noise * z
+    if flaws is not None:
+        electrons += flaws[1]
     return lax.clamp(
         np.float32(0), electrons * (1 / detector.gain) + (detector.offset + 0.5), np.float32(FULL_SCALE)
     ).astype(jnp.int32)

@@ -12,6 +12,7 @@ from jax import lax
 from jaxtyping import Bool, Float, Int, UInt16
 
 from simcore.arrays import Array, accumulate
+from simcore.sensor.fitting import fit_patches
 from simcore.sensor.imaging import Exposures, Optics, patches
 from simcore.sensor.noise import FULL_SCALE, Detector, standard_normal
 from simcore.sensor.psf import nearest_pixel, spread, spread_slope
@@ -95,14 +96,19 @@ def image_and_measure(
     """The patch kernel: counts around each object, and their photometry."""
     counts = lax.optimization_barrier(patches(optics, detector, exposures))
     by_object = counts.astype(jnp.uint16).reshape(optics.patch_size**2, -1).T
-    return by_object.reshape(*counts.shape[2:], *counts.shape[:2]), measure(optics, detector, exposures.pixel, counts)
+    if detector.dark is None and exposures.drift is None:
+        measured = measure(optics, detector, exposures.pixel, counts)
+    else:
+        electrons, moments, saturated = fit_patches(optics, detector, exposures, counts)
+        measured = Measurement(electrons, _located(optics, exposures.pixel, electrons, moments), saturated)
+    return by_object.reshape(*counts.shape[2:], *counts.shape[:2]), measured
 
 
 def has_normal_noise(detector: Detector) -> bool:
     """Whether `draw_measurement` describes this detector: noise that is smooth, spans a count and is not cut at 0."""
     deviation = np.sqrt(detector.background + detector.read_noise**2) / detector.gain
     sky = detector.offset + detector.background / detector.gain
-    return bool(detector.is_smooth and deviation > 0.8 and sky > 6 * deviation)
+    return bool(detector.dark is None and detector.is_smooth and deviation > 0.8 and sky > 6 * deviation)
 
 
 def draw_measurement(optics: Optics, detector: Detector, exposures: Exposures) -> Measurement:

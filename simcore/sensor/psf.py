@@ -11,9 +11,9 @@ from simcore.arrays import Array
 _FAR = 1e6  # pixels; a position beyond this, or behind the camera, is kept here
 
 
-def reach(sigma: float) -> int:
+def reach(sigma: float, smear: float = 0) -> int:
     """How many pixels to either side of the nearest one receive light. All but 1e-8 of it falls there."""
-    return math.ceil(6 * sigma)
+    return math.ceil(6 * sigma + smear / 2)
 
 
 def nearest_pixel(position: Float[Array, "*shape"]) -> tuple[Int[Array, "*shape"], Float[Array, "*shape"]]:

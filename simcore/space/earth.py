@@ -40,7 +40,7 @@ def sunlit_share(position: Vector, to_sun: Vector, pole: Vector) -> Array:
 
 
 def is_hidden(observer: Vector, target: Vector, pole: Vector) -> Array:
-    """Whether the Earth lies between two positions."""
+    """Whether the Earth lies between two positions. NumPy arrays stay NumPy arrays."""
     start, line = _stretched(observer, pole), _stretched(target - observer, pole)
-    nearest = start + line * jnp.clip(-start.dot(line) / line.dot(line), 0, 1)
+    nearest = start + line * (-start.dot(line) / line.dot(line)).clip(0, 1)
     return nearest.dot(nearest) < 1 - 1e-9  # a target that stands on the ground does not hide itself

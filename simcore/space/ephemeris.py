@@ -1,6 +1,7 @@
 """Time, the Sun and the Earth's orientation, from the tables that skyfield and skyfield-data ship."""
 
-from contextlib import closing
+import atexit
+import threading
 from datetime import UTC, datetime
 from functools import cache
 from importlib import resources
@@ -16,18 +17,26 @@ from simcore.geodesy import EARTH_ROTATION_RATE
 FIRST_DATE = datetime(1899, 7, 30, tzinfo=UTC)
 LAST_DATE = datetime(2053, 10, 8, tzinfo=UTC)
 _UNIX_JULIAN_DATE = 2440587.5
+_READING = threading.Lock()  # the ephemeris seeks in its file when it first needs a part
 
 
 @cache
-def _timescale() -> Any:
+def timescale() -> Any:
     return load.timescale(builtin=True)
+
+
+@cache
+def _sun() -> Any:
+    planets = load_file(str(resources.files("skyfield_data") / "data" / "de421.bsp"))
+    atexit.register(planets.close)
+    return planets["sun"] - planets["earth"]
 
 
 class Epoch:
     """The sky from one instant on. Times are seconds since then, and vectors are GCRS."""
 
     def __init__(self, start: datetime) -> None:
-        self._time = _timescale().from_datetime(start)
+        self._time = timescale().from_datetime(start)
         self._earth_to_gcrs: np.ndarray = itrs.rotation_at(self._time).T
 
     @property
@@ -41,11 +50,14 @@ class Epoch:
         """The Earth's axis."""
         return self._earth_to_gcrs[:, 2]
 
+    def instants(self, times: np.ndarray) -> Any:
+        """As skyfield's."""
+        return timescale().tt_jd(self._time.whole, self._time.tt_fraction + times / 86400)
+
     def sun(self, times: np.ndarray) -> np.ndarray:
         """The Sun's geometric position and velocity from the Earth's centre, as [time, 6]."""
-        instants = _timescale().tt_jd(self._time.whole, self._time.tt_fraction + times / 86400)
-        with closing(load_file(str(resources.files("skyfield_data") / "data" / "de421.bsp"))) as planets:
-            sun = (planets["sun"] - planets["earth"]).at(instants)
+        with _READING:
+            sun = _sun().at(self.instants(times))
         return np.concatenate([sun.position.m, sun.velocity.m_per_s]).T
 
     def ground(self, latitude: np.ndarray, longitude: np.ndarray, times: np.ndarray | float) -> np.ndarray:

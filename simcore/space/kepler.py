@@ -39,19 +39,43 @@ def orbital_period(state: np.ndarray) -> np.ndarray:
     return 2 * np.pi / np.sqrt(EARTH_GM * inverse_axis(state) ** 3)
 
 
+def least_radius(state: np.ndarray) -> np.ndarray:
+    """The perigee's distance from the Earth's centre."""
+    momentum = np.cross(state[:3], state[3:], axis=0)
+    semi_latus = _dot(momentum, momentum) / EARTH_GM
+    return semi_latus / (1 + np.sqrt(np.maximum(1 - semi_latus * inverse_axis(state), 0)))
+
+
+def companion(states: np.ndarray, range: np.ndarray, azimuth: np.ndarray, elevation: np.ndarray) -> np.ndarray:  # noqa: A002
+    """States [time, 6, body] of a point that keeps its place in the local frame of others.
+
+    Azimuth runs from the direction of flight toward the orbit's normal, and elevation from the horizontal upward.
+    """
+    position, velocity = states[:, :3].swapaxes(0, 1), states[:, 3:].swapaxes(0, 1)
+    turning = np.cross(position, velocity, axis=0) / _dot(position, position)
+    up, side = (vector / np.sqrt(_dot(vector, vector)) for vector in (position, turning))
+    level = np.cross(side, up, axis=0) * np.cos(azimuth) + side * np.sin(azimuth)
+    offset = range * (level * np.cos(elevation) + up * np.sin(elevation))
+    return states + np.concatenate([offset, np.cross(turning, offset, axis=0)]).swapaxes(0, 1)
+
+
 def propagate(state: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Bound states after each of `times`, as [time, 6, body], by Lagrange's f and g functions."""
+    """Bound states after each of `times`, as [time, 6, body], by Lagrange's f and g functions.
+
+    `times` is [time], or [time, body].
+    """
+    times = times.reshape(len(times), -1)
     position, velocity = state[:3], state[3:]
     radius, axis = np.sqrt(_dot(position, position)), 1 / inverse_axis(state)
     root = np.sqrt(EARTH_GM * axis)
     e_cos, e_sin = 1 - radius / axis, _dot(position, velocity) / root
     first = np.arctan2(e_sin, e_cos)
     mean_motion = root / (axis * axis)
-    swept = _eccentric_anomaly(first - e_sin + mean_motion * times[:, None], np.hypot(e_cos, e_sin)) - first
+    swept = _eccentric_anomaly(first - e_sin + mean_motion * times, np.hypot(e_cos, e_sin)) - first
 
     sine, versine = np.sin(swept), 1 - np.cos(swept)
     new_radius = radius + axis * (e_cos * versine + e_sin * sine)
-    f, g = 1 - axis / radius * versine, times[:, None] - (swept - sine) / mean_motion
+    f, g = 1 - axis / radius * versine, times - (swept - sine) / mean_motion
     f_rate, g_rate = -root / (radius * new_radius) * sine, 1 - axis / new_radius * versine
     return np.concatenate(
         [f[:, None] * position + g[:, None] * velocity, f_rate[:, None] * position + g_rate[:, None] * velocity], axis=1

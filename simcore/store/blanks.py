@@ -9,17 +9,19 @@ from collections.abc import Mapping
 import h5py
 import numpy as np
 
-from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, Layout
+from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, MAP_ARRAYS, Layout
 from simcore.store.manifest import Manifest
 
 
-def blank_shard(manifest: Manifest, shared: Mapping[str, np.ndarray], episodes: int, imaged: int) -> bytes:
+def blank_shard(
+    manifest: Manifest, shared: Mapping[str, np.ndarray], episodes: int, imaged: int, is_first: bool
+) -> bytes:
     """`shared` holds the arrays that are the same in all episodes. The others take no room until they are written."""
     layout, image, arrays = manifest.layout, io.BytesIO(), {}
     with h5py.File(image, "w") as file:
         file.attrs.update(format_version=FORMAT_VERSION, identity=manifest.identity)
         for name, spec in layout.arrays.items():
-            if name not in FRAME_ARRAYS or imaged:
+            if (name not in FRAME_ARRAYS or imaged) and (name not in MAP_ARRAYS or is_first):
                 shape = layout.shape(name, imaged if name in FRAME_ARRAYS else episodes)
                 arrays[name] = file.create_dataset(name, shape, spec.dtype, shared.get(name), **_filters(name, shape))
                 arrays[name].attrs.update(units=spec.units, long_name=spec.meaning)

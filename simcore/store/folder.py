@@ -1,6 +1,7 @@
 """Taking a folder for a dataset without harming what is already in it."""
 
 import json
+import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -11,8 +12,8 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from simcore.errors import DatasetError
-from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, read_manifest, write_manifest
-from simcore.store.shards import describe_shard, episodes_in
+from simcore.store.manifest import MANIFEST, PARTIAL, Manifest, Shard, commit, copy_name, read_manifest, write_manifest
+from simcore.store.shards import describe_shard, episodes_in, partial_path
 from simcore.threads import thread_count
 
 _LOCK = ".simcore.lock"
@@ -110,6 +111,13 @@ def _kept(folder: Path, planned: Shard, checksums: set[str], identity: str) -> S
         if found.sha256 in checksums and episodes_in(folder, planned, identity) == planned.numbers:
             return found
     return planned
+
+
+def keep_copies(folder: Path, meshes: list[str]) -> None:
+    for mesh in meshes:
+        copy = folder / copy_name(mesh)
+        if not copy.exists() or copy_name(copy) != copy.name:
+            commit(shutil.copyfile(mesh, partial_path(folder, "shard-mesh")), copy)
 
 
 def install(folder: Path, partial: str, shard: Shard) -> None:

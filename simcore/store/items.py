@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from simcore.errors import SimcoreError
-from simcore.store.layout import FRAME_ARRAYS
+from simcore.store.layout import LARGE_ARRAYS
 
 
 def check_items(names: Sequence[str], by: str) -> None:
     if by not in ("episode", "object"):
         raise SimcoreError(f'by must be "episode" or "object", not {by!r}.')
-    if whole := [name for name in names if name in FRAME_ARRAYS]:
-        raise SimcoreError(f"Items have no {whole[0]}, because few episodes do. Use render for whole frames.")
+    if whole := [name for name in names if name in LARGE_ARRAYS]:
+        raise SimcoreError(f"Items have no {whole[0]}, which is too large. Use render for whole frames, or read.")
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,9 @@ ARRAYS = {
     "sensor/position": _spec("episode view frame xyz", "float64", "m", "GCRS"),
     "sensor/attitude": _spec("episode view frame quaternion", "float64", "1", "camera to GCRS, scalar last"),
     "sensor/calibration": _spec("band coefficient", "float64", "W m-2", "irradiance = a * counts + b"),
+    "sensor/flat_field": _spec("view band row col", "float32", "1", "each pixel's relative response"),
+    "sensor/offset_field": _spec("view band row col", "float32", "counts", "each pixel's own offset"),
+    "sensor/bad_pixels": _spec("view band row col", "uint8", "1", "0 good, 1 dead, 2 hot"),
     "truth/entry": _spec("episode object", "int32", "1", "index into the recipe's objects"),
     "truth/intensity": _spec("episode object view band frame", "float32", "W sr-1", "emitted plus reflected"),
     "truth/pixel": _spec("episode object view frame axis", "float32", "pixel", "row and column"),
@@ -61,6 +64,8 @@ ARRAYS = {
 }
 CHIP_ARRAYS = ("chips", "chip_origin")
 FRAME_ARRAYS = ("imaged_episode", "frames")
+MAP_ARRAYS = ("sensor/flat_field", "sensor/offset_field", "sensor/bad_pixels")  # in the first shard only
+LARGE_ARRAYS = FRAME_ARRAYS + MAP_ARRAYS  # which items leave out
 
 # How many leading dimensions a compressed array's chunks are one item long in.
 CHUNKED = {"chips": 2, "frames": 4}
@@ -96,6 +101,8 @@ class Layout:
         """What to say to someone who asks for an array that is not here."""
         if name in CHIP_ARRAYS:
             return "The recipe's output.chip_size is 0."
+        if name in MAP_ARRAYS:
+            return "The recipe's sensor has no non-uniformity and no bad pixels."
         if name in ARRAYS or (name.startswith("truth/") and not any("parameters/" in known for known in self.arrays)):
             return "The recipe's output.truth leaves it out."
         return suggest(str(name), self.arrays)

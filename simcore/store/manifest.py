@@ -3,6 +3,8 @@
 import hashlib
 import json
 import os
+from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +19,7 @@ PARTIAL = ".partial"  # the suffix of a file until it is whole
 
 @dataclass(frozen=True)
 class Shard:
-    """The last four fields are known once the shard is written."""
+    """Its size, checksum and counts are known once the shard is written."""
 
     file: str
     first_episode: int
@@ -26,6 +28,7 @@ class Shard:
     sha256: str | None = None
     saturated: int | None = None  # measurements
     unseen: int | None = None  # objects that some view never sees
+    empty: int | None = None  # places
 
     @property
     def numbers(self) -> range:
@@ -51,6 +54,19 @@ class Manifest:
         return hashlib.sha256(json.dumps(recipe).encode()).hexdigest()
 
     @property
+    def objects(self) -> int:
+        return self.recipe["episodes"] * self.layout.sizes["object"] - sum(shard.empty or 0 for shard in self.shards)
+
+    @property
+    def meshes(self) -> list[str]:
+        """The copies in the dataset's folder. Each is named by its checksum, so they are part of its identity."""
+        return list(dict.fromkeys(shape["file"] for shape in _mesh_shapes(self.recipe)))
+
+    def recipe_in(self, folder: Path) -> dict[str, Any]:
+        """The recipe with the paths of those copies."""
+        return with_files(self.recipe, lambda name: str(folder.absolute() / name))
+
+    @property
     def imaged_episodes(self) -> int:
         """How many episodes, from the first on, have their whole frames stored."""
         wanted = self.recipe["output"]["full_frames"]
@@ -58,6 +74,22 @@ class Manifest:
 
     def imaged_in(self, shard: Shard) -> range:
         return range(shard.first_episode, min(shard.numbers.stop, self.imaged_episodes))
+
+
+def _mesh_shapes(recipe: dict[str, Any]) -> list[dict[str, Any]]:
+    return [item["shape"] for item in recipe["objects"].values() if "file" in item["shape"]]
+
+
+def with_files(recipe: dict[str, Any], rename: Callable[[str], str]) -> dict[str, Any]:
+    changed = deepcopy(recipe)
+    for shape in _mesh_shapes(changed):
+        shape["file"] = rename(shape["file"])
+    return changed
+
+
+def copy_name(file: str | Path) -> str:
+    """What a dataset calls its copy of a mesh."""
+    return f"mesh-{checksum(Path(file))[:32]}{Path(file).suffix.lower()}"
 
 
 def si_value(quantity: str) -> float:

@@ -3,16 +3,16 @@
 import operator
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from simcore.errors import DatasetError, suggest
-from simcore.store.access import RowReader, open_shard, shard_path
+from simcore.store.access import REMEDY, RowReader, open_shard, shard_path
 from simcore.store.items import Items, check_items
-from simcore.store.layout import FRAME_ARRAYS
+from simcore.store.layout import FRAME_ARRAYS, LARGE_ARRAYS
 from simcore.store.manifest import Manifest, Shard, read_manifest
 from simcore.store.selection import Pick, select
 
@@ -27,13 +27,13 @@ class Dataset:
         self.folder = folder
         self.manifest = manifest
         self._starts = [shard.first_episode for shard in manifest.shards]
-        self._item_names = [name for name in manifest.layout.arrays if name not in FRAME_ARRAYS]
+        self._item_names = [name for name in manifest.layout.arrays if name not in LARGE_ARRAYS]
         self._rows = RowReader(folder, manifest)
 
-    @property
+    @cached_property
     def recipe(self) -> dict[str, Any]:
         """The resolved recipe, which `load_recipe` accepts."""
-        return self.manifest.recipe
+        return self.manifest.recipe_in(self.folder)
 
     @property
     def classes(self) -> list[str]:
@@ -152,7 +152,7 @@ class Dataset:
         if shard.first_episode + row >= self.manifest.imaged_episodes:
             from simcore.engine.rendering import render_stored  # loads JAX
 
-            return render_stored(self.manifest, shard.first_episode + row, view, band, frame)
+            return render_stored(self.folder, self.manifest, shard.first_episode + row, view, band, frame)
         selection = select(self.manifest.layout, view, band, frame)
         images = selection.allocate()
         with open_shard(self.folder, self.manifest, shard) as file:
@@ -176,6 +176,8 @@ def open_dataset(folder: str | Path) -> Dataset:
         raise DatasetError(f"{folder} is unfinished. Run the same `simcore generate` command again to finish it.")
     for shard in manifest.shards:
         shard_path(folder, shard)
+    if missing := [name for name in manifest.meshes if not (folder / name).is_file()]:
+        raise DatasetError(f"{folder / missing[0]} is missing. {REMEDY}")
     return Dataset(folder.absolute(), manifest)
 
 

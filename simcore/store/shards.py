@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
@@ -13,6 +14,8 @@ from isal import isal_zlib
 
 from simcore.store.manifest import PARTIAL, Shard, checksum
 from simcore.store.sink import Sink
+
+_COUNTS = ("saturated", "unseen", "empty")
 
 
 def compress(counts: np.ndarray) -> bytes:
@@ -31,7 +34,7 @@ class ShardWriter:
 
     def __init__(self, file: h5py.File, sink: Sink) -> None:
         self._array, self._sink = cache(file.__getitem__), sink
-        self.counts = {"saturated": 0, "unseen": 0}
+        self.counts = dict.fromkeys(_COUNTS, 0)
 
     def write(self, row: int, arrays: Mapping[str, np.ndarray]) -> None:
         for name, values in arrays.items():
@@ -39,6 +42,7 @@ class ShardWriter:
             self._sink.check()
         if "present" in arrays:
             is_unseen = np.isnan(arrays["measured/pixel"][..., 0]).all(axis=3).any(axis=2) & arrays["present"]
+            self.counts["empty"] += int(np.count_nonzero(~arrays["present"]))
             self.counts["unseen"] += int(np.count_nonzero(is_unseen))
             self.counts["saturated"] += int(np.count_nonzero(arrays["measured/saturated"]))
 
@@ -73,8 +77,8 @@ def shard_writer(path: Path, blank: bytes) -> Iterator[ShardWriter]:
 def describe_shard(path: Path, shard: Shard) -> Shard:
     """The shard's entry in the manifest, with the details of its file."""
     with h5py.File(path) as contents:
-        saturated, unseen = int(contents.attrs["saturated"]), int(contents.attrs["unseen"])
-    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), saturated=saturated, unseen=unseen)
+        counts: dict[str, Any] = {name: int(contents.attrs[name]) for name in _COUNTS}
+    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), **counts)
 
 
 def episodes_in(folder: Path, shard: Shard, identity: str) -> range:

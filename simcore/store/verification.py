@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from simcore.store.manifest import Shard, checksum, read_manifest
+from simcore.store.manifest import Shard, checksum, copy_name, read_manifest
 from simcore.store.reader import Dataset, DatasetSource
 from simcore.threads import Progress, in_order, no_progress, thread_count
 
@@ -30,6 +30,9 @@ def verify(folder: DatasetSource, progress: Progress = no_progress) -> Verdict:
             if fault:
                 faults[shard.file] = fault
             progress("shards", done, len(manifest.shards))
+    for name in manifest.meshes:
+        if not (root / name).is_file() or copy_name(root / name) != name:
+            faults[name] = "altered" if (root / name).is_file() else "missing"
     return Verdict(manifest.complete, len(manifest.shards), faults)
 
 

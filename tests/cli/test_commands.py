@@ -34,7 +34,9 @@ def test_generate_runs_offline_in_an_empty_home_without_a_warning(tmp_path):
     environment = {key: value for key, value in os.environ.items() if not key.startswith(("XDG_", "JAX_"))}
     environment |= {"HOME": str(tmp_path / "home"), "PYTHONWARNINGS": "default"}
     first = run("generate", "six-scenes", "-o", tmp_path / "out", *SETTINGS, "--json", env=environment)
-    assert (first.returncode, first.stderr) == (0, "Expected size: 0.5 MB.\nepisodes: 7 of 7\n")
+    size = float(first.stderr.split()[2])
+    assert size == pytest.approx(json.loads(first.stdout)["bytes"] / 1e6, abs=0.1)
+    assert (first.returncode, first.stderr) == (0, f"Expected size: {size} MB.\nepisodes: 7 of 7\n")
     assert json.loads(first.stdout)["objects"] == 14
     np.testing.assert_array_equal(
         simcore.open_dataset(tmp_path / "out").read("chips"), simcore.simulate(tiny())["chips"]
@@ -58,7 +60,7 @@ def test_ctrl_c_that_is_swallowed_still_stops_the_work():
 
 
 def test_printed_recipe_is_the_built_in_one(tmp_path):
-    assert run("recipes").stdout.startswith("six-scenes  Five classes")
+    assert "\nsix-scenes  Five classes" in run("recipes").stdout
     assert "six-scenes" in json.loads(run("recipes", "--json").stdout)
     (tmp_path / "my.toml").write_text(run("recipes", "six-scenes").stdout)
     assert simcore.load_recipe(tmp_path / "my.toml") == SIX_SCENES

@@ -2,14 +2,15 @@ import importlib
 import pkgutil
 
 import jax
-from support import tiny
+import trimesh
+from support import lone, tiny
 
 import simcore
 import simcore.engine
 from simcore.device import Kernel
 
 
-def test_every_kernel_lowers_for_cuda(monkeypatch):
+def test_every_kernel_lowers_for_cuda(monkeypatch, tmp_path):
     lowered = set()
     run = Kernel.__call__
 
@@ -24,6 +25,12 @@ def test_every_kernel_lowers_for_cuda(monkeypatch):
     monkeypatch.setattr(Kernel, "__call__", lower_and_run)
     for overrides in ({}, {"output.chip_size": 0}, {"sensor.background": 3}):
         simcore.simulate(tiny(overrides), [0], frames=True)
+    trimesh.creation.icosphere(0).export(tmp_path / "ball.stl")
+    flaws = {"sensor": {"dead_pixels": 0.1, "jitter": "1 urad", "smear": True}, "model.facets": 32}
+    keys = {"material": "gold", "initial_temperature": "settled", "motion": {"kind": "torque_free", "rate": "1 rad/s"}}
+    simcore.simulate(
+        lone({"kind": "mesh", "file": tmp_path / "ball.stl", "unit": "m"}, flaws, **keys), [0], frames=True
+    )
 
     modules = [
         importlib.import_module(f"simcore.engine.{item.name}") for item in pkgutil.iter_modules(simcore.engine.__path__)

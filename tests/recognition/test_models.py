@@ -133,6 +133,7 @@ def test_best_serves_one_view_one_band_and_one_frame_and_paper_says_why_it_canno
             ["3e-06 m", "5e-06 m"],
             "8–12 µm, 3–5 µm, and the model needs the bands 8–12 µm, 6–7",
         ),
+        ("sensor.bands.mlwir.response", [["6e-06 m", 1], ["7e-06 m", 0]], "6–7 µm with a mean response of 0.5, and"),
         ("window.frame_rate", "5.0 Hz", "at 5 Hz from 85 s, and the model needs a window of 150 frames at 10 Hz"),
         ("window.start", "0.0 s", "from 0 s, and the model needs"),
     ],

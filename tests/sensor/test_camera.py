@@ -2,7 +2,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from simcore.arrays import Vector
-from simcore.sensor.camera import camera_axes, quaternion
+from simcore.physics.attitude import quaternion
+from simcore.sensor.camera import camera_axes
 
 
 def test_quaternion_matches_scipy(x64):

@@ -26,7 +26,7 @@ def stage_of(name):
 
 
 def path_of(stage, times):
-    return propagate(stage.knots({})[0, :, 0], times)[:, :3, 0]
+    return propagate(stage.knots()[0, :, 0], times)[:, :3, 0]
 
 
 def geodetic_km(stage, positions):
@@ -93,7 +93,7 @@ def test_sight_line_is_cut_by_the_ellipsoid(x64, y, z, hidden):
 @known("/observers")
 def test_observers_see_released_objects_at_the_right_spacing(name, case):
     stage, times = stage_of(name), np.linspace(85, 100, 151)
-    knots = stage.knots({})
+    knots = stage.knots()
     state = knots[0, :, 0, 0]
     radial, cross = sky.unit(state[:3]), sky.unit(np.cross(state[:3], state[3:]))
     kicks = np.array(case["inputs"]["separations_at_t0_radial_along_cross_m_s"]) @ [

@@ -1,6 +1,7 @@
 """One object's light curve."""
 
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -85,7 +86,11 @@ def light_curve(
     material, environment = list(recipe.materials.values())[int(values["material"])], recipe.environment
     capacity = material.density * material.specific_heat * values["wall"] * mesh.area
 
-    epoch = Epoch(list(recipe.scenes.values())[episode["scene"]].start)
+    scene = list(recipe.scenes)[episode["scene"]]
+    start = recipe.scenes[scene].start
+    if not isinstance(start, datetime):
+        start = datetime.fromtimestamp(float(episode[f"truth/episode_parameters/scenes.{scene}.start"]), UTC)
+    epoch = Epoch(start)
     state = np.concatenate([episode["truth/position"][place, 0], episode["truth/velocity"][place, 0]])
     flight = sky.coast(sky.coast(state, frames[0], -1)(0), 0, frames[-1] + 1)
     instants = np.arange(0, frames[-1] + 1, _SKY_INTERVAL / 5)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from simcore.store.exports.request import Request
+from simcore.store.layout import MAP_ARRAYS
 
 
 def _names(request: Request) -> list[str]:
@@ -24,7 +25,7 @@ def expected_bytes(request: Request) -> int:
 def write(request: Request, path: Path) -> None:
     """Each array goes out in pieces, which `numpy.savez` cannot do."""
     data, names = request.dataset, _names(request)
-    shared = {name: data.read(name) for name in ("time", "sensor/calibration")}
+    shared = {name: data.read(name) for name in ("time", "sensor/calibration", *MAP_ARRAYS) if name in data.names}
     shared |= {"classes": np.array(data.classes), "scenes": np.array(data.scenes), "bands": np.array(data.bands)}
     with path.open("wb") as file:
         np.savez(file, **shared)  # type: ignore[arg-type]

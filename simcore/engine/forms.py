@@ -1,0 +1,88 @@
+"""One of a recipe's objects as facets: the shape's builder, and the material of each part."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from simcore.bodies.facets import Facets, build_facets
+from simcore.bodies.meshes import prepared
+from simcore.bodies.panels import panelled
+from simcore.bodies.revolved import fragment, revolved
+from simcore.bodies.surfaces import Body
+from simcore.engine.materials import Materials
+from simcore.errors import RecipeError
+from simcore.physics.planck import band_radiance
+from simcore.recipe.distributions import Distribution
+from simcore.recipe.objects import Box, BoxWing, Fragment, Mesh, Plate
+from simcore.recipe.schema import Recipe
+
+MAX_REFINEMENT = 4
+Size = Mapping[str, np.ndarray]
+
+
+class Form:
+    def __init__(self, recipe: Recipe, materials: Materials, name: str) -> None:
+        self.name, self.item, self._facets = name, recipe.objects[name], recipe.model.facets
+        shape, parts = self.item.shape, self.item.parts
+        self.materials = recipe.material_indices(self.item.materials)  # all that it may be made of
+        self.is_revolved = not isinstance(shape, Plate | Box | BoxWing | Mesh)
+        self.refinement = self._refinement(recipe, materials) if self.is_revolved else 1
+        self.is_glossy = bool(materials.specular[self.materials].any())
+        self.is_plain = not (self.is_glossy or isinstance(shape, Fragment | Plate | BoxWing | Mesh))
+
+        names = ["body", "wings"] if isinstance(shape, BoxWing) else [None, *parts]
+        # For each part, its own material; or −1 for the object's, which may be drawn.
+        self._own = np.array([recipe.material_indices([parts[part]])[0] if part in parts else -1 for part in names])
+        if isinstance(shape, Mesh):
+            try:
+                self._mesh = prepared(Path(shape.file), list(parts), self._facets)
+            except ValueError as error:
+                raise RecipeError(f"objects.{name}.shape.file: {shape.file} {error}") from None
+            except ModuleNotFoundError as error:
+                raise RecipeError(f"objects.{name} is a mesh, which needs {error.name}. It is not installed.") from None
+
+    def size(self, values: Size) -> dict[str, np.ndarray]:
+        return {key: values[f"shape.{key}"] for key, _, _ in self.item.shape.numbers()}
+
+    def part_materials(self, material: np.ndarray) -> np.ndarray:
+        """[part, object], from each object's own."""
+        return np.where(self._own[:, None] < 0, material, self._own[:, None]).astype(int)
+
+    def facets(self, size: Size) -> Facets:
+        """`body(size).facets`, without the work on the rest."""
+        if self.is_revolved and self.is_plain:
+            return build_facets(self.item.shape.kind, size, self._facets, self.refinement)
+        return self.body(size).facets
+
+    def body(self, size: Size) -> Body:
+        shape = self.item.shape
+        if isinstance(shape, Mesh):
+            return self._mesh.body(shape.unit * size["scale"])
+        if isinstance(shape, Fragment):
+            return fragment(size, self._facets, self.refinement)
+        if self.is_revolved:
+            return revolved(shape.kind, size, self._facets, self.refinement)
+        return panelled(shape.kind, size, self._facets)
+
+    @cached_property
+    def extremes(self) -> Facets:
+        """At every corner of the sizes that it can draw."""
+        bounds = {key: number.bounds for key, number, _ in self.item.shape.numbers()}
+        return self.facets(dict(zip(bounds, np.array(list(product(*bounds.values()))).T, strict=True)))
+
+    def _refinement(self, recipe: Recipe, materials: Materials) -> int:
+        """How many times the usual segments it needs.
+
+        Lit from behind it shows a thin crescent, which 33 segments miss by about 0.15% of its reflection at full phase.
+        That matters once the reflection outshines its own emission threefold, and falls with the segments squared.
+        """
+        initial, chosen = self.item.initial_temperature, self.materials
+        temperature = np.array([min(initial.bounds[0], 300) if isinstance(initial, Distribution) else 300])
+        black = np.stack([band_radiance(band.passband, temperature) for band in recipe.sensor.bands.values()])
+        emitted = np.maximum(materials.band_emissivity[:, chosen] * black, 1e-30)
+        outshines = np.max(materials.reflection.sunlight[:, chosen] / emitted)
+        needed = min(np.sqrt(outshines / 3), MAX_REFINEMENT) * np.sqrt(512 / self._facets)
+        return int(np.clip(np.ceil(needed), 1, MAX_REFINEMENT))

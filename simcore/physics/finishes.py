@@ -1,0 +1,109 @@
+"""Light on bodies whose normals differ in more than their direction: in material, in gloss, or by self-shadowing.
+
+A plain body folds its one material into the lighting, in `lighting` and `radiance`. Here the lighting is that of a
+black surface for heating and of a white one for reflection, and each normal applies its own finish.
+The normals are the last axis here, because that is how tables of shadows are read fastest.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jaxtyping import Float
+
+from simcore.arrays import Array, Vector, positive, total
+from simcore.bodies.surfaces import Shading
+from simcore.constants import STEFAN_BOLTZMANN
+from simcore.physics.glints import Lobe, earth_in_mirror, sun_glint
+from simcore.physics.lighting import Illumination, Response, from_earth
+from simcore.physics.shading import blocked_share, earth_share, shown
+
+
+class Finish(NamedTuple):
+    normal: Vector
+    absorption: Float[Array, "2 object normal"]  # of sunlight and of infrared, over the heat capacity per area
+    emissivity: Float[Array, "object normal"]
+    diffuse: Float[Array, "band object normal"]  # reflectances
+    specular: Float[Array, "band object normal"]
+    lobe: Lobe | None
+    white: Response  # [band, 1, 1]: the radiance of a white surface where a source's angle factor is 1
+    shading: Shading | None
+
+
+def absorbed(finish: Finish, light: Illumination, sun: Vector, nadir: Vector) -> Array:
+    """In K/s. `light` holds the sunlight and the infrared in W/m², as [2, object, 1]."""
+    normal = finish.normal
+    cos_sun, cos_nadir = normal.dot(sun), normal.dot(nadir)
+    earth = light.earth
+    solar, infrared = (
+        from_earth(earth._replace(coefficients=earth.coefficients[:, source]), cos_sun, cos_nadir)
+        for source in range(2)
+    )
+    share = earth_share(finish.shading, normal, nadir, earth.sin_radius, smooth=False)
+    direct = light.direct[0] * shown(finish.shading, normal, sun, smooth=False)
+    return finish.absorption[0] * (direct + share * solar) + finish.absorption[1] * share * infrared
+
+
+class Exchange(NamedTuple):
+    """Radiation that facets send to each other. It is pooled, and comes back to each by how much of its sky is shut.
+
+    That conserves energy, and is exact inside a black sphere.
+    """
+
+    sent: Float[Array, "normal object"]
+    returned: Float[Array, "normal object"]
+
+    @staticmethod
+    def of(finish: Finish | None, area: Array) -> "Exchange | None":
+        if finish is None or finish.shading is None:
+            return None
+        blocked = blocked_share(finish.shading, finish.normal).T
+        sent = finish.emissivity.T * blocked
+        return Exchange(sent, STEFAN_BOLTZMANN * finish.absorption[1].T * blocked / (total(sent * area, 0) + 1e-30))
+
+    def heating(self, radiating: Float[Array, "normal object"]) -> Array:
+        """In K/s, from each normal's Σ area · T⁴."""
+        return self.returned * total(self.sent * radiating, 0)
+
+
+def observe_finished(
+    finish: Finish,
+    area: Float[Array, "normal object"],
+    emitted: Float[Array, "time band object normal"],
+    reflected: Illumination,
+    directions: Vector,
+) -> tuple[Float[Array, "view time object"], Float[Array, "view band time object"]]:
+    """What `radiance.observe` gives, frame by frame."""
+    normal, area = finish.normal, lax.optimization_barrier(area.T)
+
+    def frame(now: tuple[Array, Illumination, Vector]) -> tuple[Array, Array]:
+        glow, light, toward = now
+        sun, nadir, *sights = toward.split()
+        lit = shown(finish.shading, normal, sun)
+        earth = earth_share(finish.shading, normal, nadir, light.earth.sin_radius)
+        falling = light.direct * lit + earth * from_earth(light.earth, normal.dot(sun), normal.dot(nadir))
+        head_on = lax.optimization_barrier(glow + area * finish.diffuse * falling)
+        areas, intensities = [], []
+        for sight in sights:
+            facing = lax.optimization_barrier(shown(finish.shading, normal, sight))
+            intensity = head_on * facing
+            if (lobe := finish.lobe) is not None:
+                clear = [
+                    jnp.minimum(part / (positive(normal.dot(way)) + 1e-6), 1)
+                    for part, way in ((lit, sun), (facing, sight))
+                ]
+                glint = jnp.pi * sun_glint(lobe, sun, sight) * clear[0] * clear[1]
+                share, daylight = earth_in_mirror(lobe, sun, nadir, sight, light.earth.sin_radius)
+                glint, share, daylight = lax.optimization_barrier(
+                    (glint, share * jnp.minimum(earth, 1) * facing, daylight)
+                )
+                mirrored = light.direct * glint + share * (finish.white.infrared + finish.white.albedo * daylight)
+                intensity += area * finish.specular * mirrored
+            areas.append(total(area * facing))
+            intensities.append(total(intensity))
+        return jnp.stack(areas), jnp.stack(intensities)
+
+    by_frame = jax.tree.map(lambda values: jnp.moveaxis(values, -2, 0)[..., None], (reflected, directions))
+    areas, intensities = lax.map(frame, (emitted, *by_frame))
+    return jnp.moveaxis(areas, 0, -2), jnp.moveaxis(intensities, 0, -2)
