@@ -23,8 +23,6 @@ def read_triangles(path: Path, parts: Sequence[str]) -> tuple[np.ndarray, np.nda
         pieces, names = _obj(data, parts) if path.suffix.lower() == ".obj" else _stl(data, parts)
     except Exception as error:  # trimesh's parsers raise all kinds
         raise ValueError(f"is damaged, or is no {path.suffix[1:].upper()} file ({str(error)[:100]}).") from None
-    if missing := [name for name in parts if name not in names]:
-        raise ValueError(f"has no part {missing[0]}. {suggest(missing[0], names)[:300]}")
     corners = np.concatenate([np.empty((0, 3, 3)), *(triangles for triangles, _ in pieces)])
     part = np.repeat([part for _, part in pieces], [len(triangles) for triangles, _ in pieces]).astype(int)
     if not np.isfinite(corners).all():
@@ -34,6 +32,8 @@ def read_triangles(path: Path, parts: Sequence[str]) -> tuple[np.ndarray, np.nda
     area = trimesh.triangles.area(corners) if len(corners) else np.zeros(0)
     if not (has_area := area > 1e-12 * area.sum()).any():
         raise ValueError("has no faces with an area. It may be cut short, or hold only points or lines.")
+    if missing := [name for name in parts if name not in names]:
+        raise ValueError(f"has no part {missing[0]}. {suggest(missing[0], names)[:300]}")
     return corners[has_area], part[has_area]
 
 

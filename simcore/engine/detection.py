@@ -53,7 +53,7 @@ class Instrument:
 
         collected = sensor.efficiency * np.pi * sensor.aperture**2 / 4 / (PLANCK * LIGHT_SPEED)
         # Electrons for each W/m², at the photon energy of the band's centre.
-        self._response = np.array([collected * band.exposure * sum(band.range) / 2 for band in sensor.bands.values()])
+        self._response = np.array([collected * band.exposure * band.centre for band in sensor.bands.values()])
         per_count = sensor.gain / self._response
         self.calibration = np.stack(
             [per_count, -per_count * (sensor.offset + (sensor.background + dark) / sensor.gain)], axis=1
@@ -77,14 +77,15 @@ class Instrument:
             np.repeat(key.reshape(2, bands, -1), count, axis=-1),
             np.tile(np.arange(count, dtype=np.uint32), len(episodes) * views),
             None if self._detector.dark is None else np.tile(maps.repeat(count, axis=1), len(episodes)),
-            None if drift is None else self._streaks(episodes, drift * (irradiance.max(axis=3)[..., None] > 0)),
+            None if drift is None else self.streaks(episodes, drift),
         )
 
-    def _streaks(self, episodes: np.ndarray, drift: np.ndarray) -> np.ndarray:
+    def streaks(self, episodes: np.ndarray, drift: np.ndarray) -> np.ndarray:
+        """Pixels a second as pixels in each exposure. A streak that would not fit its patch is refused."""
         lengths = np.linalg.norm(drift, axis=-1).max(axis=(1, 2, 3)) * self._exposure.max()
         if lengths.max() > self._smear:
             raise RecipeError(
-                f"An object smears over {lengths.max():,.1f} pixels in episode {episodes[lengths.argmax()]}, and "
+                f"An object smears over {lengths.max():,.3g} pixels in episode {episodes[lengths.argmax()]}, and "
                 f"sensor.smear allows {self._smear:g}. Raise it, up to 64, or shorten the exposures."
             )
         by_exposure = drift.transpose(4, 1, 0, 2, 3).reshape(2, drift.shape[1], 1, -1)

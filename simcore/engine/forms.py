@@ -43,6 +43,12 @@ class Form:
                 raise RecipeError(f"objects.{name}.shape.file: {shape.file} {error}") from None
             except ModuleNotFoundError as error:
                 raise RecipeError(f"objects.{name} is a mesh, which needs {error.name}. It is not installed.") from None
+            for scale in shape.scale.bounds:
+                if not 1e-3 <= (across := 2 * self._mesh.radius * shape.unit * scale) <= 2e3:
+                    raise RecipeError(
+                        f"objects.{name}.shape is {across:.3g} m across its corners, and must be from 1 mm to 2 km. "
+                        "Check its unit and scale."
+                    )
 
     def size(self, values: Size) -> dict[str, np.ndarray]:
         return {key: values[f"shape.{key}"] for key, _, _ in self.item.shape.numbers()}

@@ -64,7 +64,7 @@ def tabulate_materials(recipe: Recipe) -> Materials:
     absorption = np.stack([solar * sunlight, emissivity * infrared, solar * sunlight * environment.albedo])
 
     bands = recipe.sensor.bands
-    in_band = np.stack([solar if sum(band.range) / 2 < SOLAR_BANDS_END else emissivity for band in bands.values()])
+    in_band = np.stack([solar if band.centre < SOLAR_BANDS_END else emissivity for band in bands.values()])
     for (row, band), (index, material) in product(enumerate(bands), enumerate(recipe.materials.values())):
         in_band[row, index] = material.band_emissivity.get(band, in_band[row, index])
     capacity = column("density") * column("specific_heat")

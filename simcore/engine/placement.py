@@ -89,11 +89,14 @@ class Placer:
             knots[..., perturbed] += path[..., perturbed] - propagate(path[0][:, perturbed], self._knot_times)
         return knots
 
-    def drift(self, cast: Cast, formation: Formation, span: float) -> np.ndarray:
-        """In pixels a second, over `span` seconds about each frame, as [episode, object, view, frame, axis]."""
+    def drift(self, cast: Cast, placement: Placement) -> np.ndarray | None:
+        """For smear: pixels a second in each exposure, as [episode, object, view, frame, axis]; 0 where not visible."""
+        if not self._recipe.sensor.smear:
+            return None
+        formation, span = placement.formation, max(band.exposure for band in self._recipe.sensor.bands.values())
         episodes = np.arange(len(cast.episodes))
         early, late = (self._sight(formation, cast, episodes, side * span / 2).pixel for side in (-1, 1))
-        return np.nan_to_num((late - early) / np.float32(span))
+        return np.nan_to_num((late - early) / np.float32(span)) * placement.sightings.visible[..., None]
 
     def _sight(self, formation: Formation, cast: Cast, episodes: np.ndarray, delay: float = 0) -> Sightings:
         if (track := self._recipe.sensor.track) != "path":

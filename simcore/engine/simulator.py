@@ -94,7 +94,9 @@ class Simulator:
 
     def rehearse(self, episodes: np.ndarray) -> None:
         """Raise whatever `run` would, at a fraction of the cost."""
-        self.placer.place(Cast(self.recipe, episodes))
+        cast = Cast(self.recipe, episodes)
+        if (drift := self.placer.drift(cast, self.placer.place(cast))) is not None:
+            self.instrument.streaks(episodes, drift)
 
     def run(self, episodes: np.ndarray, out: dict[str, np.ndarray]) -> Exposures:
         """Fill the arrays of `layout.allocate`. Returns what `frame_jobs` needs."""
@@ -123,10 +125,10 @@ class Simulator:
         self.curves.fill(cast, placement, self.tiles.objects, out)
         is_empty = cast.entry == EMPTY
         out["truth/intensity"][is_empty] = 0
-        longest = max(band.exposure for band in recipe.sensor.bands.values())
-        drift = self.placer.drift(cast, placement.formation, longest) if recipe.sensor.smear else None
         irradiance = out["truth/intensity"] * seen.dilution[:, :, :, None]
-        exposures = self.instrument.exposures(episodes, out["truth/pixel"], irradiance, drift)
+        exposures = self.instrument.exposures(
+            episodes, out["truth/pixel"], irradiance, self.placer.drift(cast, placement)
+        )
         self.instrument.fill(exposures, np.min(seen.clearance, axis=1), out)
         for name, spec in self.layout.arrays.items():
             if spec.per_object and spec.dtype.startswith("float"):

@@ -94,8 +94,9 @@ class Counted(Drawn):
     """Annotates a whole number, or a distribution of them. Its `uniform` includes both ends."""
 
     def read(self, raw: Any) -> Any:
-        number = super().read(raw)
-        if number and (number.kind in ("normal", "log_uniform") or any(value % 1 for value in number.values)):
+        is_odd = isinstance(raw, bool) or (isinstance(raw, dict) and raw.keys() & {"normal", "log_uniform"})
+        number = None if is_odd else super().read(raw)
+        if is_odd or (number and any(value % 1 for value in number.values)):
             raise ValueError("must be a whole number, or a uniform or a choice of whole numbers.")
         return number
 

@@ -20,7 +20,9 @@ def merge(base: Any, change: Any, key: tuple[str, ...] = ()) -> Any:
     if isinstance(base, list) and all(str(index).isdecimal() for index in change):
         return _merge_items(base, change, key)
     if key not in COLLECTIONS and _replaces(base, change):
-        base = {"kind": "tle"} if isinstance(base, dict) and base.get("kind") == "tle" else None
+        base = None
+    if isinstance(base, dict) and base.get("kind") == "tle":
+        base = _inherited_of_tle(base, change, key)
     merged = dict(base) if isinstance(base, dict) else {}
     for name, value in change.items():
         if value is False and key in COLLECTIONS and name not in merged:
@@ -37,9 +39,16 @@ def _replaces(base: Any, change: dict[str, Any]) -> bool:
         return True
     if is_distribution(base):
         return list(base) != list(change)
-    if base.get("kind") == "tle" and change.keys() & {"lines", "file"}:
-        return True
     return "kind" in change and change["kind"] != base.get("kind")
+
+
+def _inherited_of_tle(base: dict[str, Any], change: dict[str, Any], key: tuple[str, ...]) -> dict[str, Any]:
+    """New lines replace all, and a new file is searched for the old name. A new name must not relabel old lines."""
+    if "lines" in change or "file" in change:
+        return {name: base[name] for name in ("kind", "name") if name in base and (name == "kind" or "file" in change)}
+    if "lines" in base and change.get("name", base.get("name")) != base.get("name"):
+        raise RecipeError(f"{'.'.join(key)}.name cannot pick another object by itself. Give its file or lines too.")
+    return base
 
 
 def _merge_items(base: list[Any], change: dict[str, Any], key: tuple[str, ...]) -> list[Any]:

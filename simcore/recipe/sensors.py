@@ -4,7 +4,8 @@ import math
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
+from pydantic_core import PydanticKnownError
 
 from simcore.recipe import units
 from simcore.recipe.fields import PAIR, Fixed, Table, at_most, whole
@@ -20,41 +21,57 @@ Side = Annotated[int, whole(1, 8192)]
 
 
 class Band(Table):
-    range: Annotated[tuple[Wavelength, Wavelength], PAIR]
-    response: Annotated[tuple[Annotated[tuple[Wavelength, Share], PAIR], ...], at_most(2000)] = ()
-    exposure: Annotated[float, Fixed(units.TIME.within(1e-9))]
+    """A response takes the place of the range, which is then where it passes any light."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _range_of_the_response(cls, raw: Any) -> Any:
-        match raw:
-            case {"response": [[first, _], *_, [last, _]]} if "range" not in raw:
-                return raw | {"range": [first, last]}
-        return raw
+    response: Annotated[tuple[Annotated[tuple[Wavelength, Share], PAIR], ...], at_most(2000)] = ()
+    range: Annotated[tuple[Wavelength, Wavelength], PAIR] = default(None)
+    exposure: Annotated[float, Fixed(units.TIME.within(1e-9))]
 
     @property
     def passband(self) -> tuple[float, float] | tuple[tuple[float, float], ...]:
         return self.response or self.range
 
-    @field_validator("range")
+    @property
+    def centre(self) -> float:
+        """The mean wavelength, weighted by the response."""
+        if not self.response:
+            return sum(self.range) / 2
+        pieces = [(*one, *other) for one, other in pairwise(self.response)]
+        moment = sum((b - a) * (p * (2 * a + b) + q * (a + 2 * b)) / 3 for a, p, b, q in pieces)
+        return moment / sum((b - a) * (p + q) for a, p, b, q in pieces)
+
+    @field_validator("response")
     @classmethod
-    def _rises(cls, edges: tuple[float, float]) -> tuple[float, float]:
+    def _trimmed(cls, points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
+        if len(points) == 1 or any(one[0] >= other[0] for one, other in pairwise(points)):
+            raise ValueError("needs two points or more, with rising wavelengths.")
+        passing = [index for index, (_, share) in enumerate(points) if share]
+        if points and not passing:
+            raise ValueError("is 0 everywhere.")
+        points = points and points[max(passing[0] - 1, 0) : passing[-1] + 2]
+        if points:
+            _check_width(points[0][0], points[-1][0])
+        return points
+
+    @field_validator("range", mode="wrap")
+    @classmethod
+    def _rises(cls, raw: Any, read: ValidatorFunctionWrapHandler, info: ValidationInfo) -> tuple[float, float]:
+        if "response" not in info.data:
+            return 0, 0  # its fault is reported
+        if points := info.data["response"]:
+            return points[0][0], points[-1][0]
+        if raw is None:
+            raise PydanticKnownError("missing")
+        edges = read(raw)
         if edges[0] >= edges[1]:
             raise ValueError("is backwards or empty. Put the shorter wavelength first.")
-        if edges[1] > MAX_BAND_RATIO * edges[0]:
-            raise ValueError(f"is too wide. Its ends may differ by a factor of {MAX_BAND_RATIO}; split it.")
+        _check_width(*edges)
         return edges
 
-    @model_validator(mode="after")
-    def _response_fits(self) -> "Band":
-        points = self.response
-        if points and (len(points) < 2 or any(one[0] >= other[0] for one, other in pairwise(points))):
-            raise ValueError("needs a response of two points or more, with rising wavelengths.")
-        if points and not any(share for _, share in points):
-            raise ValueError("has a response of 0 everywhere.")
-        if points and (points[0][0] < self.range[0] or points[-1][0] > self.range[1]):
-            raise ValueError("has a response that reaches outside its range. Widen the range, or leave it out.")
-        return self
+
+def _check_width(short: float, long: float) -> None:
+    if long > MAX_BAND_RATIO * short:
+        raise ValueError(f"is too wide. Its ends may differ by a factor of {MAX_BAND_RATIO}; split it.")
 
 
 class Sensor(Table):

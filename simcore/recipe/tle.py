@@ -41,7 +41,7 @@ def element_set(lines: Any, file: Any, wanted: Any) -> tuple[str, tuple[str, str
     if not sets:
         raise ValueError('holds no element set. That is two lines of plain text, which start with "1 " and "2 ".')
 
-    if wanted is not None and (file is not None or len(sets) > 1):
+    if wanted is not None and (file is not None or len(sets) > 1 or str(wanted).isdecimal()):
         key, names = str(wanted).strip().casefold(), [name for name, _ in sets]
         sets = [
             (name, pair) for name, pair in sets if key == name.casefold() or key.zfill(5) == pair[0][2:7].casefold()

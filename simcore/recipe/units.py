@@ -138,7 +138,7 @@ class _Instants(Dimension):
     """Dates and times, as seconds since 1970 in UTC."""
 
     def convert(self, raw: Any, difference: bool = False) -> float:
-        return TIME.convert(raw) if difference else read_instant(raw).timestamp()
+        return replace(TIME, noun="a deviation of time").convert(raw) if difference else read_instant(raw).timestamp()
 
     def written(self, value: float, difference: bool = False) -> float | str:
         return TIME.written(value) if difference else instant_of(value).isoformat()

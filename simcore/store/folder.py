@@ -69,6 +69,7 @@ def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
 
     earlier = read_manifest(folder)
     if key := _first_difference(earlier.recipe | {"episodes": 0}, planned.recipe | {"episodes": 0}):
+        key += " or its contents" * key.endswith(".file")
         raise DatasetError(f"{folder} holds another dataset, whose recipe differs in {key}. Choose another folder.")
     if (count := _episodes_held(folder, earlier)) > planned.recipe["episodes"]:
         raise DatasetError(f"{folder} holds {count} episodes. Set episodes to {count} or more, or use another folder.")

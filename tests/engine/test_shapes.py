@@ -205,6 +205,7 @@ def test_mesh_is_found_beside_the_recipe_that_names_it_and_faults_name_the_key(s
         ("shape.file", str(tmp_path / "top.toml"), "neither an STL nor an OBJ"),
         ("shape.file", str(tmp_path / "empty.stl"), r"objects\.tank\.shape\.file: .*empty\.stl"),
         ("shape.unit", "kg", "not one for a length"),
+        ("shape.unit", "km", r"e\+06 m across"),
         ("parts.wing", "gold", "no part wing. Did you mean wings"),
         ("parts.wings", "gould", "Did you mean gold"),
     ]:

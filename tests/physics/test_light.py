@@ -45,6 +45,17 @@ def test_response_weights_plancks_law():
     )
 
 
+def test_response_replaces_the_range_and_its_zero_ends_change_nothing():
+    points = [["7.9 um", 0], ["8 um", 1], ["12 um", 1], ["13 um", 0]]
+    plain, padded = (
+        lone(PLATE, {"sensor.bands.visible.response": curve})
+        for curve in (points, [["0.2 um", 0], *points, ["50 um", 0]])
+    )
+    band = plain.sensor.bands["visible"]
+    assert (plain == padded, band.range) == (True, (7.9e-6, 13e-6))
+    assert band.centre == pytest.approx((0.05 * 7.96667 + 4 * 10 + 0.5 * 12.33333) / 4.55e6)
+
+
 def test_band_has_its_own_response_and_emissivity_and_heat_keeps_the_overall_one():
     band = {"sensor.bands.lwir": {"range": ["7 um", "12 um"], "response": [[f"{at} m", share] for at, share in CURVE]}}
     arrays = simulate(lone(PLATE, DARK | band | {"materials.grey.band_emissivity.lwir": 0.25}), [0])
@@ -122,7 +133,6 @@ def test_library_materials_are_named_changed_in_part_and_kept_in_the_recipe():
     ("overrides", "message"),
     [
         ({"sensor.bands.lwir.response": [["9 um", 1], ["8 um", 1]]}, "rising"),
-        ({"sensor.bands.lwir.response": [["7 um", 1], ["9 um", 1]]}, "outside its range"),
         ({"sensor.bands.lwir.response": [["8 um", 80], ["9 um", 1]]}, "at most 1"),
         ({"sensor.bands.lwir.response": [["8 um", 0], ["9 um", 0]]}, "0 everywhere"),
         ({"materials.grey": GREY | {"band_emissivity": {"lwr": 0.5}}}, "Did you mean lwir"),

@@ -79,6 +79,9 @@ def test_catalogue_is_searched_by_name_or_number(tmp_path):
         assert list(on_tle("06251", file=str(file), name=name).scenes["orbit"].path.lines) == SETS["06251"]
     changed = simcore.load_recipe(on_tle("00005"), {"scenes.orbit.path": {"file": str(file), "name": 6251}})
     assert list(changed.scenes["orbit"].path.lines) == SETS["06251"]
+    assert simcore.load_recipe(changed, {"scenes.orbit.path.file": str(file)}) == changed
+    with pytest.raises(RecipeError, match="cannot pick another object"):
+        simcore.load_recipe(changed, {"scenes.orbit.path.name": "SAT 5"})
     first, second = SETS["00005"]
     for path, message in [
         ({"file": str(file)}, 'holds 2 element sets. Pick one, as in name = "SAT 5"'),
@@ -87,6 +90,7 @@ def test_catalogue_is_searched_by_name_or_number(tmp_path):
         ({"lines": [" ".join(first.split()), second]}, "line 1 whose columns"),
         ({"lines": [first, SETS["06251"][1]]}, "two different objects"),
         ({"lines": [first]}, "holds no element set"),
+        ({"lines": [first, second], "name": 6251}, "no object of that name or number"),
         ({"name": "a"}, "either lines or a file"),
         ({"line": [first, second]}, "Did you mean lines"),
     ]:
