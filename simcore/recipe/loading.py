@@ -12,6 +12,7 @@ from simcore.errors import RecipeError
 from simcore.recipe.catalogue import find_recipe, library_materials
 from simcore.recipe.merging import merge, nest, plain
 from simcore.recipe.messages import explain
+from simcore.recipe.objects import Material
 from simcore.recipe.schema import Recipe
 
 RecipeSource: TypeAlias = Recipe | str | Path | Mapping[str, Any]
@@ -89,11 +90,13 @@ def _anchor(node: Any, folder: Path) -> None:
 
 
 def _with_library(raw: dict[str, Any]) -> dict[str, Any]:
-    """Define the library's materials that the objects name. The recipe's own keys for such a name come first."""
+    """Define the library's materials that the objects name. A recipe may change some keys of one, or replace it."""
     own, library = raw.get("materials", {}), library_materials()
     if not isinstance(own, dict):
         return raw
     used = [name for name in dict.fromkeys([*own, *_words(raw.get("objects"))]) if name in library]
+    required = {key for key, field in Material.model_fields.items() if field.is_required()}
+    used = [name for name in used if not (isinstance(own.get(name), dict) and required <= own[name].keys())]
     return raw | {"materials": own | {name: merge(library[name], own.get(name, {})) for name in used}}
 
 

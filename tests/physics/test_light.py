@@ -126,6 +126,7 @@ def test_library_materials_are_named_changed_in_part_and_kept_in_the_recipe():
     recipe = lone(PLATE, {"materials.gold.specular": 0.5}, material={"choice": list(library_materials())})
     assert (recipe.materials["gold"].emissivity, recipe.materials["gold"].specular) == (0.04, 0.5)
     assert simcore.load_recipe(recipe.resolved()) == recipe
+    assert lone(PLATE, {"materials.gold": GREY}, material="gold").materials["gold"].specular == 0  # all its own
     assert list(lone(PLATE).materials) == ["grey"]
 
 
