@@ -79,10 +79,8 @@ def panelled(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Body:
         topology = Topology(normal_of, gathering_of(normal_of, 16), cells.neighbours)
     else:
         is_double = is_wing | (kind == "plate")
-        topology, directions = (
-            sided(cells.neighbours, is_double),
-            np.hstack([cells.normal, -cells.normal[:, is_double]]),
-        )
+        topology = sided(cells.neighbours, is_double)
+        directions = np.hstack([cells.normal, -cells.normal[:, is_double]])
     normal = Vector(*(directions[..., None] + zero).astype(np.float32))
     built = Facets(topology, normal, area.astype(np.float32), contact.astype(np.float32))
     body = Body(built, is_wing.astype(int), moments, np.zeros((2, directions.shape[1], 1)))

@@ -59,9 +59,8 @@ def _make_shard(shard: Shard, marker: Path, manifest: Manifest, threads: int | N
         marker.parent, manifest, own, f"the worker on {socket.gethostname()}", "Use workers of one kind."
     )
     made: list[Made] = []
-    Crew(threads).make(
-        marker.parent, manifest, [shard], made.append, lambda *_: _check_sight(marker)
-    )  # or the run is over
+    # The marker goes when the run ends, and then so should this work.
+    Crew(threads).make(marker.parent, manifest, [shard], made.append, lambda *_: _check_sight(marker))
     return made[0]
 
 
@@ -80,11 +79,9 @@ class Cluster(Crew):
         marker.touch()
         job = marker, replace(manifest, shards=[]), self.threads
         futures = (self._client.submit(_make_shard, shard, *job, pure=False) for shard in shards)
-        running, done, total = (
-            as_completed(islice(futures, _QUEUED), loop=self._client.loop),
-            0,
-            sum(shard.episodes for shard in shards),
-        )
+        running = as_completed(islice(futures, _QUEUED), loop=self._client.loop)
+        done = 0
+        total = sum(shard.episodes for shard in shards)
         for future in running:
             made = future.result()
             deliver(made)

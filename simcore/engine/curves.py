@@ -62,10 +62,8 @@ class CurveMaker:
             past = past_orbit(placement.path[:, episode], Vector(*sun[0, :3]), pole)
             settled = SETTLE(shell, past, absorption, steps.conduction_limit, self._table)
             shell = shell._replace(wall=shell.wall._replace(initial_temperature=settled))
-        flight, observers = (
-            Flight(formation.objects[:, :, place, episode], sun, pole),
-            formation.observers[..., episode],
-        )
+        flight = Flight(formation.objects[:, :, place, episode], sun, pole)
+        observers = formation.observers[..., episode]
         around = SURROUNDINGS(flight, observers, shell.motion, absorption, reflection, steps, self._times, self._table)
         curves = LIGHT_CURVES(Objects(shell, emissivity, around.load, around.viewing), steps, self._times, self._planck)
         return curves._asdict() | {"sunlit": around.sunlit, "attitude": around.attitude}

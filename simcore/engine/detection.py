@@ -37,10 +37,8 @@ class Instrument:
         instants, lit = max(math.ceil(sensor.smear / sensor.psf_sigma), 1), reach(sensor.psf_sigma, sensor.smear)
         self._optics, self._smear = Optics(sigma, *sensor.pixels, lit, recipe.output.chip_size, instants), sensor.smear
         self._exposure = np.array([band.exposure for band in sensor.bands.values()])
-        levels, dark = (
-            (sensor.background, sensor.read_noise, sensor.gain, sensor.offset),
-            sensor.dark_current * self._exposure,
-        )
+        levels = (sensor.background, sensor.read_noise, sensor.gain, sensor.offset)
+        dark = sensor.dark_current * self._exposure
         self._detector = Detector.of(*levels, 1 - 4 * sensor.gain_nonuniformity)
         if sensor.dark_current or sensor.has_maps:
             self._detector = replace(self._detector, dark=dark.astype(np.float32))

@@ -81,10 +81,8 @@ class Placer:
         state = np.concatenate([state[:3], state[3:] + cast.release["release.speed"][moving] * np.stack(heading)])
         if (inverse_axis(state) <= 0).any():
             raise RecipeError("release.speed takes an object past the Earth's escape speed. Lower it.")
-        knots, perturbed = (
-            propagate(state, self._knot_times),
-            self._is_perturbed[cast.scene[moving // self._recipe.places]],
-        )
+        knots = propagate(state, self._knot_times)
+        perturbed = self._is_perturbed[cast.scene[moving // self._recipe.places]]
         if perturbed.any():
             knots[..., perturbed] += path[..., perturbed] - propagate(path[0][:, perturbed], self._knot_times)
         return knots

@@ -53,10 +53,8 @@ def _key(location: tuple[Any, ...], node: Any) -> list[str]:
             tagged = True
             continue
         parts.append(str(part))
-        node, tagged = (
-            node[part] if isinstance(node, list) or (isinstance(node, dict) and part in node) else None,
-            False,
-        )
+        node = node[part] if isinstance(node, list) or (isinstance(node, dict) and part in node) else None
+        tagged = False
     return parts
 
 

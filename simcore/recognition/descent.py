@@ -47,10 +47,8 @@ class Descent:
     ) -> Any:
         """`batches` holds indices as [round, step, case], and `rates` is [round, step]. A round is one kernel call."""
         zeros = jax.tree.map(np.zeros_like, parameters)
-        state = (
-            parameters,
-            optax.ScaleByAdamState(np.float32(0), zeros, zeros),
-        )  # a whole count would fail strict dtypes
+        # The count is a float, since optax's whole one fails where implicit promotion is an error.
+        state = parameters, optax.ScaleByAdamState(np.float32(0), zeros, zeros)
         for rows, rate in zip(batches, rates.astype(np.float32), strict=True):
             state = self.kernel(state, (inputs[rows], labels[rows].astype(np.int32), rate), np.float32(strength))
             jax.block_until_ready(state)

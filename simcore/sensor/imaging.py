@@ -63,10 +63,8 @@ def light_on(optics: Optics, apart: Array, offset: Array, drift: Array | None) -
 
     `apart` is [axis, step, object, exposure] from its nearest pixel; the others broadcast to that, `drift` with bands.
     """
-    distance, is_near = (
-        (apart.astype(jnp.float32) - offset)[..., None, :],
-        (jnp.abs(apart) <= optics.reach)[..., None, :],
-    )
+    distance = (apart.astype(jnp.float32) - offset)[..., None, :]
+    is_near = (jnp.abs(apart) <= optics.reach)[..., None, :]
 
     def at(instant: Array | float) -> Array:
         moved = distance if drift is None else distance - instant * drift

@@ -49,10 +49,8 @@ def cap(radius, angle, rings=8, segments=24):
     return np.concatenate([np.stack([a, b, c], -2).reshape(-1, 3, 3), np.stack([a, c, d], -2)[1:].reshape(-1, 3, 3)])
 
 
-BOX, WINGS = (
-    trimesh.creation.box([1, 1.2, 1.6]).triangles,
-    np.concatenate([sheet(0.7, 0.6, 2.6), sheet(0.7, -2.6, -0.6)]),
-)
+BOX = trimesh.creation.box([1, 1.2, 1.6]).triangles
+WINGS = np.concatenate([sheet(0.7, 0.6, 2.6), sheet(0.7, -2.6, -0.6)])
 TRIANGLES = {"plate": sheet(0.5, -1, 1), "box": BOX, "box_wing": np.concatenate([BOX, WINGS])}
 TRIANGLES |= {"fragment": cap(1.003, np.radians(70)), "mesh": TRIANGLES["box_wing"]}  # its chords cut 0.3% off
 

@@ -125,10 +125,8 @@ def test_one_object_in_one_view_and_three_bands():
         name: scene | {"observers": scene["observers"][:1]} for name, scene in SIX_SCENES.resolved()["scenes"].items()
     }
     overrides = {"scenes": scenes, "sensor.bands.vlwir": {"range": ["12 um", "14 um"], "exposure": "5 ms"}}
-    both, alone = (
-        simulate(tiny({"release.min_separation": 0})),
-        simulate(tiny(overrides | {"objects.master_cabin": False})),
-    )
+    both = simulate(tiny({"release.min_separation": 0}))
+    alone = simulate(tiny(overrides | {"objects.master_cabin": False}))
     assert alone["measured/irradiance"].shape == (7, 1, 1, 3, 4)
     expected = both["truth/intensity"][both["label"] == 1][:, :1]
     np.testing.assert_allclose(alone["truth/intensity"][:, 0, :, :2], expected, rtol=1e-5)

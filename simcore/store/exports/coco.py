@@ -29,10 +29,8 @@ def _save(job: tuple[np.ndarray, Path]) -> None:
 
 def _boxes(request: Request, pixel: np.ndarray) -> Iterator[tuple[int, list[float]]]:
     """Each object's place and box in one image. COCO counts from the corner of the first pixel, and x comes first."""
-    reach, size = (
-        max(_REACH * request.dataset.recipe["sensor"]["psf_sigma"], 1),
-        [request.size("col"), request.size("row")],
-    )
+    reach = max(_REACH * request.dataset.recipe["sensor"]["psf_sigma"], 1)
+    size = [request.size("col"), request.size("row")]
     low, high = (np.clip(pixel[:, ::-1].astype(float) + 0.5 + side, 0, size) for side in (-reach, reach))
     for place, box in enumerate(np.hstack([low, high - low]).round(4).tolist()):
         if box[2] > 0 and box[3] > 0:
