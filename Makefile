@@ -8,8 +8,9 @@ demo: $(VENV)/has-core
 	$(BIN)/simcore generate six-scenes -o out/six-scenes
 	$(BIN)/simcore info out/six-scenes
 
+# Two processes fill two cores, and BLAS threads would only wait for each other.
 test: $(VENV)/has-dev
-	$(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q --numprocesses 2 --dist loadfile
 
 # Other people's libraries pin NumPy and scikit-learn, so they get an environment of their own.
 test-ecosystem:

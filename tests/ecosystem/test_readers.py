@@ -71,7 +71,6 @@ def test_coco_scores_detections_at_the_true_pixels_as_perfect(stored, tmp_path):
 
 
 @pytest.mark.parametrize("example", ["torch_from_disk", "jax_from_stream"])
-@pytest.mark.usefixtures("shared_kernels")
 def test_example_learns(example, flights):
     printed = subprocess.check_output([sys.executable, EXAMPLES / f"{example}.py", flights.folder], text=True)
     assert float(re.search(r"([\d.]+)%", printed)[1]) > 85

@@ -16,7 +16,6 @@ import simcore
 from simcore import DatasetError, SimcoreError, generate, open_dataset, verify
 
 MANY = {"episodes": 60, "output.shard_episodes": 2, "output.full_frames": 3}
-pytestmark = pytest.mark.usefixtures("shared_kernels")
 
 
 @pytest.fixture(scope="module")
