@@ -4,8 +4,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit, softmax
 from sklearn.svm import SVC
 
 _SIGMA = 0.5
@@ -49,6 +49,11 @@ def _platt(scores: np.ndarray, is_positive: np.ndarray) -> tuple[float, float]:
     """The likeliest sigmoid for targets that stop short of 0 and 1, so that it stays finite for separable classes."""
     positives = is_positive.sum()
     target = np.where(is_positive, (positives + 1) / (positives + 2), 1 / (len(scores) - positives + 2))
-    both = np.tile(scores, 2)[:, None], np.repeat([1, 0], len(scores))
-    sigmoid = LogisticRegression(C=1e6).fit(*both, sample_weight=np.concatenate([target, 1 - target]))
-    return sigmoid.coef_[0, 0], sigmoid.intercept_[0]
+    design = np.column_stack([scores, np.ones_like(scores)])
+
+    def loss(line: np.ndarray) -> tuple[float, np.ndarray]:
+        odds = design @ line
+        return np.mean(np.logaddexp(0, odds) - target * odds), (expit(odds) - target) @ design / len(scores)
+
+    slope, offset = minimize(loss, np.zeros(2), jac=True).x
+    return slope, offset
