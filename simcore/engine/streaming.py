@@ -58,10 +58,10 @@ def _batches(simulator: Simulator, names: list[str], by: str, first: int, size: 
     def items(run: range) -> Arrays:
         arrays = simulator.layout.allocate(len(run))
         simulator.run(np.array(run), arrays)
-        if by == "episode":
-            return {name: arrays[name] for name in {"episode", *names} & arrays.keys()}
-        rows, places = np.nonzero(arrays["present"])
         wanted = {"episode", *names} & arrays.keys()
+        if by == "episode":
+            return {name: arrays[name] for name in wanted}
+        rows, places = np.nonzero(arrays["present"])
         return {name: arrays[name][(rows, places) if specs[name].per_object else rows] for name in wanted}
 
     with DevicePool() as pool:

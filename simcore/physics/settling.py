@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 from jaxtyping import Float
 
-from simcore.arrays import Array, Vector, rows, total
+from simcore.arrays import Array, Vector, accumulate, rows, total
 from simcore.physics.attitude import steered
 from simcore.physics.lighting import Response, illumination, lighting_at
 from simcore.physics.radiance import by_normal
@@ -54,16 +54,14 @@ def settle(
 
     heats = lax.map(mean_heating, jnp.arange(len(starts), dtype=jnp.uint32))
     shares = np.diff(_EDGES).astype(np.float32)
-    mean = lax.scan(lambda sum_, step: (sum_ + step[0] * step[1], None), jnp.zeros_like(heats[0]), (heats, shares))[0]
+    mean = accumulate(lambda step: step[0] * step[1], (heats, shares))
 
     ones = jnp.ones_like(facets.area)
     gained = on_facets(facets.topology, mean + thermal.internal)
     lost = shell.wall.emission * ones
     if thermal.exchange is not None:
         lost -= on_facets(facets.topology, thermal.exchange.heating(by_normal(facets.topology, facets.area)))
-    even = (total(facets.area * gained, 0) / total(facets.area * lost, 0)) ** 0.25
-
-    even = jnp.maximum(even, 1)
+    even = jnp.maximum((total(facets.area * gained, 0) / total(facets.area * lost, 0)) ** 0.25, 1)
 
     # Each object has its own number of passes and stages, so that its bits do not depend on its tile.
     cooling = 4 * shell.wall.emission * ones
