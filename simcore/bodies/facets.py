@@ -47,6 +47,14 @@ class Facets(NamedTuple):
     contact: Float[Array, "link facet object"]  # shared edge / distance between centres
 
 
+class Interior(NamedTuple):
+    """What lies behind the facets of a body whose walls may fill it. Links are mutual, so heat is conserved."""
+
+    wall: Float[np.ndarray, "#facet object"]  # m of wall that there is room for behind each facet
+    opposite: Int[np.ndarray, "link facet"]  # the facets across the body; one with fewer lists itself
+    conductance: Float[np.ndarray, "link facet object"]  # m: W/K over the conductivity, and 0 unless the walls touch
+
+
 def grid(facets: int, refinement: int = 1, kind: str = "") -> tuple[int, int]:
     """Rings and segments that make at least `facets` facets, with `refinement` times the usual segments.
 

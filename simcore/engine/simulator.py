@@ -26,7 +26,7 @@ from simcore.space.trajectory import knot_times
 from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, MAP_ARRAYS, RESOLVED_ARRAYS, Layout
 
 # Raise this with any change to the arrays that a recipe gives.
-SIMULATION_VERSION = 2
+SIMULATION_VERSION = 3
 MAX_EPISODE_BYTES = 500 * 10**6
 MAX_MAPPED_PIXELS = 2**27
 _BATCH_BYTES = 384 * 10**6  # for all threads together; with a GPU, whose tiles are larger, up to eight times that
@@ -160,6 +160,8 @@ class Simulator:
         )
         shots = self.instrument.shots(exposures, portraits, seen)
         self.instrument.fill(shots, np.min(seen.clearance, axis=1), out)
+        for name in {"truth/electrons", "truth/magnitude", "truth/background", "measured/blended"} & out.keys():
+            out[name][...] = 0
         for name, spec in self.layout.arrays.items():
             if spec.per_object and spec.dtype.startswith("float"):
                 out[name][is_empty] = np.nan

@@ -24,7 +24,7 @@ MAX_SCENES = 2000
 # What `output.truth` picks from. "parameters" stands for all drawn values.
 TRUTH = (
     *("entry", "intensity", "pixel", "visible", "mask", "bounds", "projected_area", "temperature", "sunlit"),
-    *("position", "velocity", "attitude", "parameters"),
+    *("position", "velocity", "attitude", "parameters", "electrons", "magnitude", "background"),
 )
 
 Flux = Annotated[float, Fixed(units.FLUX.within(0, 1e5))]

@@ -45,6 +45,7 @@ ARRAYS = {
     "measured/irradiance": _spec("episode object view band frame", "float32", "W m-2", "with the detector's noise"),
     "measured/pixel": _spec("episode object view frame axis", "float32", "pixel", "with the detector's noise"),
     "measured/saturated": _spec("episode object view band frame", "bool", "1", "whether a pixel is at full scale"),
+    "measured/blended": _spec("episode object view band frame", "bool", "1", "whether it is lost in another's light"),
     "sensor/position": _spec("episode view frame xyz", "float64", "m", "GCRS"),
     "sensor/attitude": _spec("episode view frame quaternion", "float64", "1", "camera to GCRS, scalar last"),
     "sensor/calibration": _spec("band coefficient", "float64", "W m-2", "irradiance = a * counts + b"),
@@ -53,6 +54,9 @@ ARRAYS = {
     "sensor/bad_pixels": _spec("view band row col", "uint8", "1", "0 good, 1 dead, 2 hot"),
     "truth/entry": _spec("episode object", "int32", "1", "index into the recipe's objects"),
     "truth/intensity": _spec("episode object view band frame", "float32", "W sr-1", "emitted plus reflected"),
+    "truth/electrons": _spec("episode object view band frame", "float32", "1", "expected of its own light"),
+    "truth/magnitude": _spec("episode object view band frame", "float32", "mag", "AB, above the atmosphere"),
+    "truth/background": _spec("episode object view band frame", "float32", "1", "electrons in a pixel behind it"),
     "truth/pixel": _spec("episode object view frame axis", "float32", "pixel", "row and column"),
     "truth/visible": _spec("episode object view frame", "bool", "1", "in the frame, and not behind the Earth"),
     "truth/mask": _spec("episode object view band frame chip_row chip_col", "bool", "1", "the object's own pixels"),
@@ -64,6 +68,7 @@ ARRAYS = {
     "truth/velocity": _spec("episode object frame xyz", "float64", "m s-1", "GCRS"),
     "truth/attitude": _spec("episode object frame quaternion", "float32", "1", "body to GCRS, scalar last"),
 }
+FLAG_ARRAYS = ("measured/saturated", "measured/blended")  # datasets of simulation version 2 have only the first
 CHIP_ARRAYS = ("chips", "chip_origin", "truth/mask")
 RESOLVED_ARRAYS = ("truth/mask", "truth/bounds")  # only where an object may span more than a pixel
 FRAME_ARRAYS = ("imaged_episode", "frames")
@@ -84,6 +89,11 @@ COMPONENTS = {
 def where_seen(irradiance: np.ndarray, pixel: np.ndarray) -> np.ndarray:
     """`measured/irradiance` with NaN where `measured/pixel` says that the view does not see the object."""
     return np.where(np.isnan(pixel[..., None, :, 0]), np.nan, irradiance)
+
+
+def where_unflagged(irradiance: np.ndarray, *flags: np.ndarray) -> np.ndarray:
+    """`measured/irradiance` with NaN where any of the given `FLAG_ARRAYS` is set."""
+    return np.where(np.any(flags, axis=0), np.nan, irradiance)
 
 
 def parameter_name(key: str, per_episode: bool = False) -> str:
