@@ -10,9 +10,9 @@ from pydantic import ValidationError
 
 from simcore.errors import RecipeError
 from simcore.recipe.catalogue import find_recipe, library_materials
+from simcore.recipe.materials import Material
 from simcore.recipe.merging import merge, nest, plain
 from simcore.recipe.messages import explain
-from simcore.recipe.objects import Material
 from simcore.recipe.schema import Recipe
 
 RecipeSource: TypeAlias = Recipe | str | Path | Mapping[str, Any]

@@ -1,4 +1,4 @@
-"""The keys of an object, its shape and motion, and of a material."""
+"""The keys of an object, its shape and its motion."""
 
 import math
 from pathlib import Path
@@ -10,7 +10,7 @@ from simcore.errors import suggest
 from simcore.recipe import units
 from simcore.recipe.distributions import Distribution
 from simcore.recipe.fields import Drawn, Fixed, Names, Table, at_most, existing_file
-from simcore.recipe.quantities import HalfTurn, Rate, Share, Size, default
+from simcore.recipe.quantities import HalfTurn, Rate, Size, default
 
 SETTLED = "settled"
 _MESH_BYTES = 200 * 10**6
@@ -136,14 +136,3 @@ class Object(Table):
                 hint = suggest(name, known) if known else "Only a box_wing or a mesh has parts."
                 raise ValueError(f"has no part {name}. {hint}")
         return self
-
-
-class Material(Table):
-    solar_absorptance: Share
-    emissivity: Share
-    band_emissivity: Annotated[dict[str, Share], at_most(32)] = default({})
-    specular: Share = 0
-    roughness: Annotated[float, Fixed(units.ANGLE.within(math.radians(0.1), math.radians(15)))] = default("3 deg")
-    density: Annotated[float, Fixed(units.DENSITY.within(1, 1e5))]
-    specific_heat: Annotated[float, Fixed(units.SPECIFIC_HEAT.within(1, 1e5))]
-    conductivity: Annotated[float, Fixed(units.CONDUCTIVITY.within(0, 1e5))]

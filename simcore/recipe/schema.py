@@ -11,8 +11,9 @@ from simcore.recipe import units
 from simcore.recipe.catalogue import library_materials
 from simcore.recipe.distributions import Distribution
 from simcore.recipe.fields import Counted, Drawn, Fixed, Table, at_most, some_of, whole
+from simcore.recipe.materials import Material
 from simcore.recipe.merging import plain
-from simcore.recipe.objects import SETTLED, Material, Mesh, Object
+from simcore.recipe.objects import SETTLED, Mesh, Object
 from simcore.recipe.quantities import Share, default
 from simcore.recipe.scenes import Arc, Scene
 from simcore.recipe.sensors import Sensor

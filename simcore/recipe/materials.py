@@ -1,0 +1,20 @@
+"""The keys of a material."""
+
+import math
+from typing import Annotated
+
+from simcore.recipe import units
+from simcore.recipe.fields import PAIR, Fixed, Table, at_most
+from simcore.recipe.quantities import Share, Wavelength, default
+
+
+class Material(Table):
+    solar_absorptance: Share
+    emissivity: Share
+    band_emissivity: Annotated[dict[str, Share], at_most(32)] = default({})
+    reflectance: tuple[Annotated[tuple[Wavelength, Share], PAIR], ...] = ()
+    specular: Share = 0
+    roughness: Annotated[float, Fixed(units.ANGLE.within(math.radians(0.1), math.radians(15)))] = default("3 deg")
+    density: Annotated[float, Fixed(units.DENSITY.within(1, 1e5))]
+    specific_heat: Annotated[float, Fixed(units.SPECIFIC_HEAT.within(1, 1e5))]
+    conductivity: Annotated[float, Fixed(units.CONDUCTIVITY.within(0, 1e5))]
