@@ -7,4 +7,4 @@ LIGHT_SPEED = float(constants.c.value)
 BOLTZMANN = float(constants.k_B.value)
 STEFAN_BOLTZMANN = float(constants.sigma_sb.value)
 SUN_RADIUS = float(constants.R_sun.value)
-SUN_TEMPERATURE = 5772.0  # IAU 2015 Resolution B3
+ASTRONOMICAL_UNIT = float(constants.au.value)

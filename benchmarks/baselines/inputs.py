@@ -7,13 +7,15 @@ import jax
 import numpy as np
 
 from simcore.arrays import Vector
-from simcore.bench.reference.curves import drawn_values, episode_of, planck, rotation
+from simcore.bench.reference.curves import drawn_values, episode_of, rotation
+from simcore.bench.reference.light import planck
 from simcore.bodies.facets import build_facets, grid
-from simcore.constants import STEFAN_BOLTZMANN, SUN_TEMPERATURE
+from simcore.bodies.walls import revolved_wall
+from simcore.constants import STEFAN_BOLTZMANN
 from simcore.engine.scenes import Stage
 from simcore.physics.earthshine import earthshine_table
 from simcore.physics.lighting import Flight, lighting
-from simcore.physics.planck import band_share
+from simcore.physics.spectra import quadrature, solar_share
 from simcore.recipe.schema import Recipe
 from simcore.space.trajectory import interpolate
 
@@ -75,7 +77,7 @@ def _scene(recipe: Recipe, name: str) -> Scene:
     )
 
     bands, kelvins = [band.range for band in recipe.sensor.bands.values()], np.linspace(200, 450, 50)
-    sources = (SUN_TEMPERATURE, (environment.earth_infrared / STEFAN_BOLTZMANN) ** 0.25)
+    ground = (environment.earth_infrared / STEFAN_BOLTZMANN) ** 0.25
     tables = (
         sun,
         nadir,
@@ -83,8 +85,8 @@ def _scene(recipe: Recipe, name: str) -> Scene:
         earth,
         sight / np.linalg.norm(sight, axis=-1, keepdims=True),
         [np.polyfit(300 / kelvins, np.log(planck(band, kelvins)), 3) for band in bands],
-        [[band_share(band, source) for source in sources] for band in bands],
-        [environment.solar_constant, environment.earth_infrared, environment.albedo],
+        [[solar_share(quadrature(band)), np.pi * planck(band, ground) / environment.earth_infrared] for band in bands],
+        [environment.solar_constant * np.mean(light.strength), environment.earth_infrared, environment.albedo],
     )
     return Scene(np.float32(1 / window.frame_rate), first, *(np.array(table, np.float32) for table in tables))
 
@@ -103,7 +105,7 @@ def _body(recipe: Recipe, episode: dict[str, np.ndarray], place: int) -> tuple:
         (material.conductivity / heat_capacity * facets.contact / facets.area)[1:].reshape(3, *shape)[:, :, 0],
         material.solar_absorptance,
         material.emissivity,
-        heat_capacity * values["wall"],
+        heat_capacity * revolved_wall(item.shape.kind, size, values["wall"])[0] / facets.area.sum(),
         values["initial_temperature"],
         rotation(values, np.zeros(1)).as_matrix()[0],
         (np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)),

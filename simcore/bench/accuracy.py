@@ -3,7 +3,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from simcore.bench.reference.curves import Errors, compare, episode_of, light_curve
+import numpy as np
+
+from simcore.bench.reference.curves import Errors, compare, episode_of, expected_electrons, light_curve
 from simcore.bodies.facets import grid
 from simcore.engine.simulation import simulate
 from simcore.engine.simulator import simulator_for
@@ -19,7 +21,8 @@ HARD_CASES = ("thin wall", "eclipse", "fast spin", "slow frames")
 def check_episode(recipe: Recipe, episode: int, objects: Collection[str] = ()) -> dict[str, Errors]:
     """The errors of the named objects, or of all, at four times the facets and a tenth of the step.
 
-    The step that is divided is the kernels' shortest interval between two samples of the heat load.
+    Each is the worse of those in energy and in electrons. The step that is divided is the kernels' shortest
+    interval between two samples of the heat load.
     """
     arrays, errors = episode_of(simulate(recipe, [episode]), 0), {}
     curves = simulator_for(recipe).curves
@@ -30,7 +33,12 @@ def check_episode(recipe: Recipe, episode: int, objects: Collection[str] = ()) -
             rings, segments = grid(recipe.model.facets, form.refinement, form.item.shape.kind)
             step = min(pace.step / (pace.blocks * SAMPLES_PER_BLOCK) for pace in (schedule.coarse, schedule.fine))
             reference = light_curve(recipe, arrays, place, (2 * rings, 2 * segments), step / 10)
-            errors[name] = compare(arrays["truth/intensity"][place], arrays["truth/temperature"][place], reference)
+            temperature, counted = arrays["truth/temperature"][place], expected_electrons(recipe, arrays, reference)
+            electrons = np.where(arrays["truth/visible"][place][:, None], arrays["truth/electrons"][place], counted)
+            in_energy = compare(arrays["truth/intensity"][place], temperature, reference)
+            errors[name] = Errors(
+                *map(max, in_energy, compare(electrons, temperature, reference._replace(intensity=counted)))
+            )
     return errors
 
 

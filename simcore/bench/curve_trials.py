@@ -11,7 +11,8 @@ import jax
 import numpy as np
 
 from simcore.bench.accuracy import INTENSITY_BOUND, TEMPERATURE_BOUND
-from simcore.bench.reference.curves import Curve, compare, drawn_values, episode_of, light_curve, planck, rotation
+from simcore.bench.reference.curves import Curve, compare, drawn_values, episode_of, light_curve, rotation
+from simcore.bench.reference.light import planck
 from simcore.bench.reference.rays import outline_area
 from simcore.bench.trials import Check, Trial
 from simcore.device import DevicePool, to_device, to_host

@@ -9,7 +9,7 @@ from simcore.errors import SimcoreError
 
 FORMAT = "simcore-bench"
 # Raise this with any change to what a workload computes, its sizes or its checks. Other versions do not compare.
-VERSION = 1
+VERSION = 2
 
 
 def read_result(path: Path) -> dict[str, Any]:

@@ -45,6 +45,13 @@ class Facets(NamedTuple):
     normal: Vector  # [normal, object], body frame
     area: Float[Array, "facet object"]  # m²
     contact: Float[Array, "link facet object"]  # shared edge / distance between centres
+    # Each facet's wall as a share of the body's mean wall, where they differ. `contact` then includes it.
+    fill: Float[Array, "facet object"] | None = None
+
+    @property
+    def relative_mass(self) -> Array:
+        """Each facet's volume of wall over the body's mean wall, in m²."""
+        return self.area if self.fill is None else self.area * self.fill
 
 
 class Interior(NamedTuple):
@@ -63,6 +70,7 @@ def grid(facets: int, refinement: int = 1, kind: str = "") -> tuple[int, int]:
     """
     rings = math.ceil(math.sqrt(facets / 2))
     segments = refinement * math.ceil(facets / rings) | 1
+    rings += rings % 2 * (kind == "cone")  # so that each ring of the base lies under one of the side
     return rings * math.ceil(refinement / 2) if kind in CURVED else rings, segments
 
 

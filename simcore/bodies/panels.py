@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.arrays import Vector
-from simcore.bodies.facets import Facets, Topology, gathering_of
+from simcore.bodies.facets import Facets, Interior, Topology, gathering_of
 from simcore.bodies.skins import Skin, quadrilaterals
 from simcore.bodies.surfaces import Body, Boxes, sided
+from simcore.bodies.walls import conductance_across
 
 
 class _Cells(NamedTuple):
@@ -99,6 +100,28 @@ def panelled_skin(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Ski
     first, second = np.roll(cells.normal, 1, axis=0), np.abs(np.roll(cells.normal, 2, axis=0))
     signs = np.stack([-first - second, first - second, first + second, second - first])
     return quadrilaterals(np.moveaxis(centre + signs[..., None] * half, -1, 0), np.arange(len(cells.block)))
+
+
+@cache
+def _opposites(kind: str, facets: int) -> np.ndarray:
+    """For each cell of the box, the one across from it. A thin panel's cell lists itself."""
+    cells = _cells(kind, facets)
+    mirrored = np.where(cells.normal != 0, -cells.centre, cells.centre)
+    index = {place: cell for cell, place in enumerate(zip(cells.block, *cells.centre.round(9), strict=True))}
+    return np.array([index[place] for place in zip(cells.block, *mirrored.round(9), strict=True)], np.int32)
+
+
+def panelled_interior(kind: str, size: Mapping[str, np.ndarray], wall: np.ndarray, facets: int) -> Interior:
+    """The interior of a box, with or without wings. Those are thin panels, which have all of their wall."""
+    cells = _cells(kind, facets)
+    box, _, _, half = _rectangles(cells, size)
+    sides, is_wing = 2 * box[:, 0], cells.block[:, None] != 0
+    volume = sides.prod(axis=0) - np.maximum(sides - 2 * wall, 0).prod(axis=0)
+    own = volume / (2 * np.sum(sides * np.roll(sides, 1, axis=0), axis=0))
+    chord = np.where(is_wing, np.inf, sides[np.abs(cells.normal).argmax(axis=0)])
+    conductance = conductance_across(_areas(cells, half), own, chord, wall)
+    walls = np.where(is_wing, wall, own) if is_wing.any() else own[None]
+    return Interior(walls, _opposites(kind, facets)[None], conductance[None])
 
 
 def panelled(kind: str, size: Mapping[str, np.ndarray], facets: int) -> Body:

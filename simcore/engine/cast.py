@@ -120,14 +120,14 @@ class Cast:
 
     @cached_property
     def release(self) -> dict[str, np.ndarray]:
-        """Each object's speed and each episode's least separation."""
+        """Each object's speed, and each episode's least separation if the recipe states one."""
         release = self.recipe.release
-        if release is None:
+        if release is None or release.speed is None:
             return {}
-        return {
-            "release.speed": self.draw("release.speed", release.speed, self.episode_of, self.identity),
-            "release.min_separation": self.draw("release.min_separation", release.min_separation, self.episodes),
-        }
+        drawn = {"release.speed": self.draw("release.speed", release.speed, self.episode_of, self.identity)}
+        if isinstance(release.min_separation, Distribution):
+            drawn["release.min_separation"] = self.draw("release.min_separation", release.min_separation, self.episodes)
+        return drawn
 
     def _draw_table(
         self, key: str, table: Table, episode: np.ndarray, who: np.ndarray | int = 0
@@ -168,7 +168,7 @@ def parameter_specs(recipe: Recipe) -> dict[str, Spec]:
     numbers += [(f"objects.{name}.material", _material_choice(recipe, name), "", False) for name in recipe.objects]
     numbers += [(*number, True) for name, scene in recipe.scenes.items() for number in scene.numbers(f"scenes.{name}.")]
     angles = _PHASES + _CONE_AXIS + [_RATE_ELEVATION] * _tumbles_freely(recipe)
-    if recipe.release is not None:
+    if recipe.release is not None and recipe.release.speed is not None:
         numbers += [(*number, number[0] == "release.min_separation") for number in recipe.release.numbers("release.")]
         angles += _RELEASE_DIRECTION
     drawn = [(key, unit, per_episode) for key, number, unit, per_episode in numbers if number.is_drawn]

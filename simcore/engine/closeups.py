@@ -25,6 +25,13 @@ class Silhouettes(NamedTuple):
     bounds: np.ndarray  # [object, exposure, 4], from the object's centre
 
 
+class Picture(NamedTuple):
+    exposures: Exposures  # with their resolved objects as patches of light
+    silhouettes: Silhouettes
+    clear: np.ndarray  # [row, col, object, exposure]: the share of an object's light that no nearer one stops
+    electrons: np.ndarray  # [object, band, exposure], were nothing hidden
+
+
 class Sitting(NamedTuple):
     """An object in some of its views and frames."""
 
@@ -44,19 +51,19 @@ class Closeups:
         spans = np.zeros(lines.shape[:4])
         for (row, place), portrait in portraits.items():
             spans[place, row] = portrait.span
-        self._is_resolved, widest = spans.reshape(len(lines), -1) > 0, spans.max(axis=0).ravel()
+        self.spans, widest = spans.reshape(len(lines), -1), spans.max(axis=0).ravel()  # [object, exposure], pixels
         # Pixels that each exposure's patches leave for an object. There are few sizes, since each is compiled.
         self.room = np.select([widest == 0, widest <= 4], [0, 4], 2 ** np.ceil(np.log2(widest.clip(16)))).astype(int)
 
-    def draw(self, optics: Optics, exposures: Exposures, index: np.ndarray) -> tuple[Exposures, Silhouettes]:
-        """`exposures` start with those of `index`. They come back with their resolved objects as patches of light."""
+    def draw(self, optics: Optics, exposures: Exposures, index: np.ndarray) -> Picture:
+        """`exposures` start with those of `index`."""
         (places, bands, count), size = exposures.electrons.shape, optics.patch_size
         nearest, offset = map(np.asarray, nearest_pixel(exposures.pixel))
         electrons, distance = np.array(exposures.electrons).swapaxes(1, 2), self._squared_range[:, index]
         shapes = (bands, size, size), (size, size), (size, size), (4,)
         light, shade, cover, bounds = drawn = [np.zeros((places, count, *shape), np.float32) for shape in shapes]
 
-        place, item = np.nonzero(self._is_resolved[:, index])
+        place, item = np.nonzero(self.spans[:, index])
         row, view, frame = np.unravel_index(index[item], self._shape)
         alike = defaultdict(list)
         for run in np.split(np.arange(len(row)), np.flatnonzero(np.diff(row) | np.diff(place)) + 1):
@@ -78,24 +85,43 @@ class Closeups:
         shares = light / np.where(totals > 0, totals, 1)
         mask = cover >= np.clip(cover.max(axis=(2, 3), keepdims=True), 1e-30, 0.5)
         mask[..., size // 2, size // 2] |= electrons.any(axis=2) & ~mask.any(axis=(2, 3))
-        light, electrons = shares * electrons[..., None, None], np.where(totals[..., 0, 0] > 0, 0, electrons)
-        light = _overlaid(light, electrons, mask, shade, nearest, distance)
+        light, points = shares * electrons[..., None, None], np.where(totals[..., 0, 0] > 0, 0, electrons)
+        light, clear = _overlaid(light, mask, shade, nearest, distance)
+        # A point is hidden as a whole, or not at all.
+        middle = clear[..., size // 2, size // 2]
+        clear = np.where(totals.any(axis=2), clear, middle[..., None, None])
         shown, alone = (np.ascontiguousarray(values.transpose(3, 4, 0, 2, 1)) for values in (light, shares))
-        extended = exposures._replace(electrons=electrons.swapaxes(1, 2), light=shown, shares=alone)
-        return extended, Silhouettes(mask, bounds)
+        extended = exposures._replace(electrons=(points * middle[..., None]).swapaxes(1, 2), light=shown, shares=alone)
+        return Picture(extended, Silhouettes(mask, bounds), clear.transpose(2, 3, 0, 1), electrons.swapaxes(1, 2))
 
 
 def _drawn(optics: Optics, sittings: Sequence[Sitting], offset: np.ndarray, drift: Array | None) -> Stamps:
-    """Of objects with equally many triangles and sides."""
+    """Of objects with equal `counts`. Light and shade are means over the exposure, and outlines are of its middle."""
+    weights = np.concatenate([np.tile(one.portrait.weights, (len(one.view), 1, 1)) for one in sittings])
+    count = weights.shape[2]
+    middle = _drawn_at(count // 2, optics, sittings, offset, drift)
+    if count == 1:
+        return middle
+    light, shade = np.zeros_like(middle.light), np.zeros_like(middle.shade)
+    for instant in range(count):
+        now = middle if instant == count // 2 else _drawn_at(instant, optics, sittings, offset, drift)
+        light += weights[:, :, instant, None, None] * now.light
+        shade += weights[:, :, instant, None, None].mean(axis=1) * now.shade
+    return middle._replace(light=light, shade=shade)
+
+
+def _drawn_at(
+    instant: int, optics: Optics, sittings: Sequence[Sitting], offset: np.ndarray, drift: Array | None
+) -> Stamps:
     portraits = [one.portrait for one in sittings]
-    (triangles, count), bands = portraits[0].counts, portraits[0].radiance.shape[1]
+    (triangles, count, _), bands = portraits[0].counts, portraits[0].radiance.shape[1]
     size = int(np.clip(_TILE // max(samples_for(optics.room) ** 2, 3 * triangles), 1, 32)) * tile_scale()
     owner = np.repeat(np.arange(len(sittings)), [len(one.view) for one in sittings])
     corners, sides = np.stack([one.corners for one in portraits]), np.stack([one.sides for one in portraits])
-    projection = np.concatenate([portrait.projection[view, frame] for portrait, view, frame in sittings])
-    radiance = np.zeros((len(owner), bands, count), np.float32)
-    for number, (portrait, view, frame) in enumerate(sittings):
-        radiance[owner == number, :, 1 : 1 + portrait.radiance.shape[-1]] = portrait.radiance[view, :, frame]
+    poses = [one.projection[view, frame] @ one.attitude[frame, instant] for one, view, frame in sittings]
+    projection, radiance = np.concatenate(poses, dtype=np.float32), np.zeros((len(owner), bands, count), np.float32)
+    for number, (one, view, frame) in enumerate(sittings):
+        radiance[owner == number, :, 1 : 1 + one.radiance.shape[-1]] = one.radiance[view, :, frame, instant]
 
     def stamp(part: slice, padded: np.ndarray) -> Stamps:
         own = sides[owner[padded]]
@@ -110,16 +136,11 @@ def _drawn(optics: Optics, sittings: Sequence[Sitting], offset: np.ndarray, drif
 
 
 def _overlaid(
-    light: np.ndarray,
-    electrons: np.ndarray,
-    mask: np.ndarray,
-    shade: np.ndarray,
-    nearest: np.ndarray,
-    distance: np.ndarray,
-) -> np.ndarray:
-    """The light of all resolved objects in each one's patch. What lies behind one loses its light and its mask there.
+    light: np.ndarray, mask: np.ndarray, shade: np.ndarray, nearest: np.ndarray, distance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The light of all resolved objects in each one's patch, and the share of its own that no nearer one stops.
 
-    Arrays start with [object, exposure]. The `electrons` of points and the masks are changed in place.
+    Arrays start with [object, exposure]. What lies behind another loses its mask there, in place.
     """
     size, apart = light.shape[-1], nearest[:, None] - nearest[:, :, None]
     overlaps = (np.abs(apart) < size).all(axis=0) & shade.any(axis=(2, 3))  # [patch's object, source, exposure]
@@ -131,16 +152,15 @@ def _overlaid(
     shared: list[Any] = [
         (*key, window(apart[:, *key]), window(-apart[:, *key])) for key in np.argwhere(overlaps).tolist()
     ]
-    whole = mask.copy()
+    whole, clear = mask.copy(), np.ones_like(shade)
     for own, other, item, here, there in shared:
         if distance[other, item] < distance[own, item]:
-            clear = np.ones((size, size), np.float32)
-            clear[here] = np.maximum(1 - shade[other, item][there], 0)
-            light[own, item] *= clear
-            electrons[own, item] *= clear[size // 2, size // 2]
+            passed = np.maximum(1 - shade[other, item][there], 0)
+            light[own, item][here] *= passed
+            clear[own, item][here] *= passed
             mask[own, item][here] &= ~whole[other, item][there]
     # Sources are added in one order everywhere, so patches that overlap agree to the bit.
     together = np.where(overlaps.any(axis=1)[..., None, None, None], 0, light)
     for own, other, item, here, there in shared:
         together[own, item][here] += light[other, item][there]
-    return together
+    return together, clear

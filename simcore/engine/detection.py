@@ -11,22 +11,26 @@ import numpy as np
 from simcore.arrays import Array
 from simcore.constants import LIGHT_SPEED, PLANCK
 from simcore.device import Kernel, fetched, power_of_two, tiles_of, to_host
-from simcore.engine.closeups import Closeups, Silhouettes
+from simcore.engine.closeups import Closeups, Picture, Silhouettes
 from simcore.engine.portraits import Portraits
 from simcore.engine.tiles import Tiles, take
 from simcore.errors import RecipeError
+from simcore.physics.spectra import zero_magnitude_photons
 from simcore.recipe.schema import Recipe
 from simcore.sensor.camera import Sightings
+from simcore.sensor.deblending import normal_equations, solve
 from simcore.sensor.flaws import draw_maps, for_kernels
 from simcore.sensor.imaging import Exposures, Optics
 from simcore.sensor.noise import Detector
-from simcore.sensor.photometry import Measurement, draw_measurement, has_normal_noise, image_and_measure
+from simcore.sensor.photometry import Measurement, draw_measurement, has_normal_noise, image_and_measure, located
 from simcore.sensor.psf import nearest_pixel, reach
 from simcore.store.layout import MAP_ARRAYS
 from simcore.threefry import named_key, threefry
 
 IMAGE_AND_MEASURE = Kernel(image_and_measure)
 DRAW_MEASUREMENT = Kernel(draw_measurement)
+NORMAL_EQUATIONS = Kernel(normal_equations)
+LOCATED = Kernel(located)
 _BRIGHTEST = 1e18  # electrons; far past full scale, and still finite when squared in float32
 
 
@@ -47,6 +51,7 @@ class Patches(NamedTuple):
     optics: Optics
     counts: np.ndarray  # [object, band, exposure, row, col]
     measured: Measurement
+    blended: np.ndarray  # [object, band, exposure]
     silhouettes: Silhouettes | None
 
 
@@ -55,8 +60,9 @@ class Instrument:
         sensor = recipe.sensor
         self._seed, self._tiles = recipe.seed, tiles
         sigma = np.array(sensor.psf_sigma, np.float32)
-        instants, lit = max(math.ceil(sensor.smear / sensor.psf_sigma), 1), reach(sensor.psf_sigma, sensor.smear)
-        self.optics, self._smear = Optics(sigma, *sensor.pixels, lit, recipe.output.chip_size, instants), sensor.smear
+        self._smear = float(sensor.smear)
+        instants, lit = max(math.ceil(self._smear / sensor.psf_sigma), 1), reach(sensor.psf_sigma, self._smear)
+        self.optics = Optics(sigma, *sensor.pixels, lit, int(recipe.output.chip_size), instants)
         self._exposure = np.array([band.exposure for band in sensor.bands.values()])
         levels = (sensor.background, sensor.read_noise, sensor.gain, sensor.offset)
         dark = sensor.dark_current * self._exposure
@@ -71,8 +77,11 @@ class Instrument:
             self.maps = dict(zip(MAP_ARRAYS, maps._replace(offset=maps.offset / np.float32(sensor.gain)), strict=True))
 
         collected = sensor.efficiency * np.pi * sensor.aperture**2 / 4 / (PLANCK * LIGHT_SPEED)
-        # Electrons for each W/m², at the photon energy of the band's centre.
+        # Electrons for each W/m² of photons that all have the energy of the band's centre, and the W/m² of those that
+        # a source of AB magnitude 0 gives.
         self._response = np.array([collected * band.exposure * band.centre for band in sensor.bands.values()])
+        zero_point = [zero_magnitude_photons(band.passband) / band.centre for band in sensor.bands.values()]
+        self._zero_point = (PLANCK * LIGHT_SPEED * np.array(zero_point)).astype(np.float32)
         per_count = sensor.gain / self._response
         self.calibration = np.stack(
             [per_count, -per_count * (sensor.offset + (sensor.background + dark) / sensor.gain)], axis=1
@@ -83,7 +92,7 @@ class Instrument:
     ) -> Exposures:
         """Arrays in the dataset's order, as exposures that count through episode, view and frame.
 
-        `drift` is like `pixel`, in pixels a second.
+        `irradiance` is that of the photons, as in `physics.planck`. `drift` is like `pixel`, in pixels a second.
         """
         _, places, views, bands, count = irradiance.shape
         channel = (np.arange(bands)[:, None, None] << 16 | np.arange(views)).astype(np.uint32)
@@ -99,6 +108,17 @@ class Instrument:
             None if drift is None else self.streaks(episodes, drift),
         )
 
+    def fill_truth(self, intensity: np.ndarray, seen: Sightings, out: dict[str, np.ndarray]) -> None:
+        """Write the batch's `truth/` arrays that depend on the sensor, from the intensity of its photons."""
+        if (electrons := out.get("truth/electrons")) is not None:
+            np.multiply(intensity * seen.dilution[:, :, :, None], self._response[:, None].astype("f"), out=electrons)
+        if (magnitude := out.get("truth/magnitude")) is not None:
+            squared = (seen.distance**2)[:, :, :, None] * self._zero_point[:, None]
+            with np.errstate(divide="ignore"):  # an object that gives no light has an infinite magnitude
+                np.multiply(np.log10(squared) - np.log10(intensity), 2.5, out=magnitude)
+        if (background := out.get("truth/background")) is not None:
+            background[...] = self.detector.background
+
     def shots(self, exposures: Exposures, portraits: Portraits, seen: Sightings) -> Shots:
         return Shots(exposures, Closeups(portraits, seen, self._response) if portraits else None)
 
@@ -108,7 +128,8 @@ class Instrument:
         if lengths.max() > self._smear:
             raise RecipeError(
                 f"An object smears over {lengths.max():,.3g} pixels in episode {episodes[lengths.argmax()]}, and "
-                f"sensor.smear allows {self._smear:g}. Raise it, up to 64, or shorten the exposures."
+                f"sensor.smear allows {self._smear:g}. Raise it, up to 64, or shorten the exposures; "
+                "false draws no streaks."
             )
         by_exposure = drift.transpose(4, 1, 0, 2, 3).reshape(2, drift.shape[1], 1, -1)
         return by_exposure * self._exposure.astype(np.float32)[:, None]
@@ -117,6 +138,7 @@ class Instrument:
         """Write the batch's chips, masks and `measured/` arrays. `clearance` is each episode's least separation."""
         (count, places, views, bands, length), size = out["measured/irradiance"].shape, self.optics.chip_size
         pictured = np.arange(len(shots.room))
+        is_crowded = np.repeat(clearance, views * length) < 2 * self.optics.reach + 2 + shots.room
         if size or self._smear or not has_normal_noise(self.detector):
             shapes = (places, bands), (2, places), (places, bands)
             measured = Measurement(
@@ -125,19 +147,21 @@ class Instrument:
         else:
             # Drawn from the noise law, except where objects blend, saturate or are resolved: there pixels are made.
             measured = self._without_pixels(shots.exposures)
-            is_crowded = np.repeat(clearance, views * length) < 2 * self.optics.reach + 2
             pictured = np.flatnonzero(measured.saturated.any(axis=(0, 1)) | is_crowded | (shots.room > 0))
 
+        out["measured/blended"][...] = False
         if (mask := out.get("truth/mask")) is not None:
             mask[...] = False
             mask[..., size // 2, size // 2] = out["truth/visible"][:, :, :, None]
         if (bounds := out.get("truth/bounds")) is not None:
             bounds[...] = np.tile(out["truth/pixel"], 2)
-        for index, optics, counts, own, silhouettes in self.patches(shots, pictured):
+        for index, optics, counts, own, blended, silhouettes in self.patches(shots, pictured, is_crowded):
             episode, view, frame = np.unravel_index(index, (count, views, length))
             chip = ..., optics.middle(size), optics.middle(size)
             for whole, part in zip(measured, own, strict=True):
                 whole[..., index] = part
+            if blended.any():
+                out["measured/blended"][episode, :, view, :, frame] = np.moveaxis(blended, 2, 0)
             if size:
                 out["chips"][episode, :, view, :, frame] = np.moveaxis(counts[chip], 2, 0)
             if silhouettes is not None and mask is not None:
@@ -153,6 +177,7 @@ class Instrument:
 
         per_electron = (1 / self._response).astype(np.float32)[:, None]
         np.multiply(by_episode(measured.electrons), per_electron, out=out["measured/irradiance"])
+        out["measured/irradiance"][out["measured/blended"]] = np.nan
         out["measured/saturated"][...] = by_episode(measured.saturated)
         for axis in range(2):
             out["measured/pixel"][..., axis] = by_episode(measured.pixel[axis, :, None])[:, :, :, 0]
@@ -169,15 +194,54 @@ class Instrument:
         share = (self.optics.patch_size / replace(self.optics, room=room).patch_size) ** 2
         return power_of_two(self._tiles.patches * share / (4 if room > 4 else 1))
 
-    def patches(self, shots: Shots, index: np.ndarray) -> Iterator[Patches]:
-        """The listed exposures, tile by tile. A tile's exposures have patches of one size."""
+    def patches(self, shots: Shots, index: np.ndarray, is_crowded: np.ndarray | None = None) -> Iterator[Patches]:
+        """The listed exposures, tile by tile. A tile's exposures have patches of one size.
+
+        In those that are marked as crowded, objects that overlap are fitted together.
+        """
         for room in np.unique(shots.room[index]).tolist():
             optics, chosen = replace(self.optics, room=room), index[shots.room[index] == room]
             for part, padded in tiles_of(len(chosen), self.patch_tile(room)):
-                exposures, silhouettes, count = take(shots.exposures, chosen[padded]), None, part.stop - part.start
-                if room and shots.closeups:
-                    exposures, silhouettes = shots.closeups.draw(optics, exposures, chosen[part])
-                    silhouettes = Silhouettes(*(values[:, :count] for values in silhouettes))
+                exposures, count = take(shots.exposures, chosen[padded]), part.stop - part.start
+                picture = shots.closeups.draw(optics, exposures, chosen[part]) if room and shots.closeups else None
+                exposures = picture.exposures if picture else exposures
                 counts, measured = to_host(IMAGE_AND_MEASURE(optics, self.detector, exposures))
+                blended = np.zeros_like(measured.saturated)
+                if is_crowded is not None and is_crowded[chosen[part]].any():
+                    spans = shots.closeups.spans[:, chosen[padded]] if shots.closeups else 0
+                    if (overlaps := _overlapping(optics, exposures, spans) & is_crowded[chosen[padded]]).any():
+                        measured, blended = self._together(optics, exposures, picture, counts, measured, overlaps)
                 measured = Measurement(*(values[..., :count] for values in measured))
-                yield Patches(chosen[part], optics, counts[:, :, :count], measured, silhouettes)
+                outlines = Silhouettes(*(values[:, :count] for values in picture.silhouettes)) if picture else None
+                yield Patches(chosen[part], optics, counts[:, :, :count], measured, blended[..., :count], outlines)
+
+    def _together(
+        self,
+        optics: Optics,
+        exposures: Exposures,
+        picture: Picture | None,
+        counts: np.ndarray,
+        alone: Measurement,
+        overlaps: np.ndarray,
+    ) -> tuple[Measurement, np.ndarray]:
+        """The readings with those of overlapping objects from one fit of them all, and which of those are blended."""
+        equations = NORMAL_EQUATIONS(optics, self.detector, exposures, counts, picture.clear if picture else None)
+        expected = picture.electrons if picture else np.asarray(exposures.electrons)
+        fit = solve(to_host(equations), expected, float(self.detector.floor_variance))
+        is_fitted = overlaps[:, None] & ~alone.saturated
+        electrons, moments = (np.where(is_fitted & ~fit.blended, one, 0).astype(np.float32) for one in fit[:2])
+        # An object that no band can tell from its neighbours keeps the position of their common light.
+        pixel = to_host(LOCATED(optics, exposures.pixel, electrons, moments))
+        pixel = np.where(electrons.any(axis=1), pixel, alone.pixel)
+        measured = alone._replace(electrons=np.where(is_fitted, electrons, alone.electrons), pixel=pixel)
+        return measured, overlaps[:, None] & fit.blended
+
+
+def _overlapping(optics: Optics, exposures: Exposures, spans: np.ndarray | int) -> np.ndarray:
+    """[object, exposure]: whether an object is on the frame, and near enough to another for their light to mix."""
+    (row, column), lit = (
+        np.asarray(exposures.pixel),
+        np.broadcast_to(spans, exposures.pixel.shape[1:]) / 2 + optics.reach,
+    )
+    is_near = np.hypot(row - row[:, None], column - column[:, None]) < lit + lit[:, None]
+    return (is_near.sum(axis=0) > 1) & np.logical_and(*optics.on_frame(*nearest_pixel(exposures.pixel)[0]))

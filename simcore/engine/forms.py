@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from simcore.bodies.facets import Facets, build_facets, evening_rate, lumped_facets
+from simcore.bodies.facets import Facets, Interior, build_facets, evening_rate, lumped_facets
 from simcore.bodies.meshes import prepared
-from simcore.bodies.panels import panelled, panelled_skin
+from simcore.bodies.panels import panelled, panelled_interior, panelled_skin
 from simcore.bodies.revolved import fragment, revolved
 from simcore.bodies.skins import Skin, revolved_skin
 from simcore.bodies.surfaces import Body, centre_of_mass
+from simcore.bodies.walls import revolved_interior, revolved_wall, with_interior
 from simcore.constants import STEFAN_BOLTZMANN
-from simcore.engine.materials import Materials
+from simcore.engine.materials import Materials, through_band
 from simcore.errors import RecipeError
-from simcore.physics.planck import band_radiance
+from simcore.physics.spectra import blackbody_radiance
 from simcore.recipe.distributions import Distribution
 from simcore.recipe.objects import SETTLED, Box, BoxWing, Fragment, Mesh, Plate
 from simcore.recipe.schema import Recipe
@@ -32,14 +33,13 @@ class Form:
         self.name, self.item, self._facets = name, recipe.objects[name], recipe.model.facets
         shape, parts = self.item.shape, self.item.parts
         self.materials = recipe.material_indices(self.item.materials)  # all that it may be made of
-        self._density = materials.density
+        self._density, self._conductivity = materials.density, materials.diffusivity * materials.heat_capacity
         self.is_revolved = not isinstance(shape, Plate | Box | BoxWing | Mesh)
         self.refinement = self._refinement(recipe, materials) if self.is_revolved else 1
         self.is_glossy = bool(materials.specular[self.materials].any())
         self.is_plain = not (self.is_glossy or isinstance(shape, Fragment | Plate | BoxWing | Mesh))
 
         self.is_intricate = not (self.is_plain or isinstance(shape, Plate))  # so that it takes small tiles
-        self.is_lumped = self.is_revolved and self.is_plain and self._hardly_conducts(recipe, materials)
 
         names = ["body", "wings"] if isinstance(shape, BoxWing) else [None, *parts]
         # For each part, its own material; or −1 for the object's, which may be drawn.
@@ -57,6 +57,11 @@ class Form:
                         f"objects.{name}.shape is {across:.3g} m across its corners, and must be from 1 mm to 2 km. "
                         "Check its unit and scale."
                     )
+        is_closed = not isinstance(shape, Plate | Fragment)
+        thickest = np.full(self._corners, self.item.wall.bounds[1])
+        self._walls_touch = is_closed and bool(self._interior(self._extreme_sizes, thickest).conductance.any())
+        is_simple = self.is_revolved and self.is_plain and not self._walls_touch
+        self.is_lumped = is_simple and self._hardly_conducts(recipe, materials)
 
     def size(self, values: Size) -> dict[str, np.ndarray]:
         return {key: values[f"shape.{key}"] for key, _, _ in self.item.shape.numbers()}
@@ -74,6 +79,25 @@ class Form:
             build = lumped_facets if self.is_lumped else build_facets
             return build(self.item.shape.kind, size, self._facets, self.refinement)
         return self.body(size).facets
+
+    def walled(self, facets: Facets, size: Size, wall: np.ndarray, material: np.ndarray) -> tuple[Facets, np.ndarray]:
+        """The facets with what lies behind them, and each object's mean wall in m, which is at most `wall`."""
+        if isinstance(self.item.shape, Plate):
+            return facets, wall
+        if self.is_revolved and not self._walls_touch:
+            return facets, revolved_wall(self.item.shape.kind, size, wall) / facets.area.sum(axis=0, dtype=float)
+        interior = self._interior(size, wall)
+        if not self._walls_touch:
+            interior = interior._replace(opposite=interior.opposite[:0])
+        return with_interior(facets, interior, self._conductivity[self.part_materials(material)].min(axis=0))
+
+    def _interior(self, size: Size, wall: np.ndarray) -> Interior:
+        shape = self.item.shape
+        if isinstance(shape, Mesh):
+            return self._mesh.interior(shape.unit * size["scale"], wall)
+        if self.is_revolved:
+            return revolved_interior(shape.kind, size, wall, self._facets, self.refinement)
+        return panelled_interior(shape.kind, size, wall, self._facets)
 
     def body(self, size: Size) -> Body:
         shape = self.item.shape
@@ -105,16 +129,24 @@ class Form:
         bounds = {key: number.bounds for key, number, _ in self.item.shape.numbers()}
         return dict(zip(bounds, np.array(list(product(*bounds.values()))).T, strict=True))
 
+    @property
+    def _corners(self) -> int:
+        return len(next(iter(self._extreme_sizes.values())))
+
     @cached_property
     def extremes(self) -> Facets:
         return self.facets(self._extreme_sizes)
 
+    def extreme_walls(self, wall: float) -> tuple[Facets, np.ndarray]:
+        """`walled` at every corner of its sizes, in the material that conducts best."""
+        best = self.materials[self._conductivity[self.materials].argmax()]
+        return self.walled(self.extremes, self._extreme_sizes, *(np.full(self._corners, one) for one in (wall, best)))
+
     @cached_property
     def largest_radius(self) -> float:
         """Of a sphere about the centre of mass that holds it. A drawn material may move that centre in a mesh."""
-        count = self.extremes.area.shape[1]
         materials = self.materials if self.item.parts and isinstance(self.item.shape, Mesh) else self.materials[:1]
-        skins = (self.skin(self._extreme_sizes, np.full(count, material)) for material in materials)
+        skins = (self.skin(self._extreme_sizes, np.full(self._corners, material)) for material in materials)
         return max(float(np.sqrt(np.max(np.sum(skin.corners**2, axis=2)))) for skin in skins)
 
     def _hardly_conducts(self, recipe: Recipe, materials: Materials) -> bool:
@@ -132,9 +164,12 @@ class Form:
         That matters once the reflection outshines its own emission threefold, and falls with the segments squared.
         """
         initial, chosen = self.item.initial_temperature, self.materials
-        temperature = np.array([min(initial.bounds[0], 300) if isinstance(initial, Distribution) else 300])
-        black = np.stack([band_radiance(band.passband, temperature) for band in recipe.sensor.bands.values()])
-        emitted = np.maximum(materials.band_emissivity[:, chosen] * black, 1e-30)
-        outshines = np.max(materials.reflection.sunlight[:, chosen] / emitted)
+        temperature = np.array(min(initial.bounds[0], 300) if isinstance(initial, Distribution) else 300)
+        emitted = [
+            [blackbody_radiance(through_band(recipe, name, band)[0], temperature) for name in self.item.materials]
+            for band in recipe.sensor.bands
+        ]
+        reflected = recipe.environment.solar_constant * materials.reflection[0, : len(emitted)][:, chosen]
+        outshines = np.max(reflected / np.maximum(emitted, 1e-30))
         needed = min(np.sqrt(outshines / 3), MAX_REFINEMENT) * np.sqrt(512 / self._facets)
         return int(np.clip(np.ceil(needed), 1, MAX_REFINEMENT))

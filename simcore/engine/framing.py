@@ -50,7 +50,12 @@ def _frames(
         images = np.asarray(images)[: len(counts)].copy()
     for image in large:
         for centre, patch in zip(np.asarray(nearest_pixel(pixel[image])[0]), counts[image], strict=True):
-            first = centre - len(patch) // 2
-            low, high = first.clip(0, images.shape[1:]), (first + len(patch)).clip(0, images.shape[1:])
-            images[image][*map(slice, low, high)] = patch[*map(slice, low - first, high - first)]
+            lay_over(images[image], patch, centre - len(patch) // 2)
     return images
+
+
+def lay_over(image: np.ndarray, patch: np.ndarray, first: np.ndarray) -> None:
+    """Write what lies on the image of a square patch, whose first row and column are `first`."""
+    low, high = first.clip(0, image.shape), (first + len(patch)).clip(0, image.shape)
+    if (low < high).all():
+        image[*map(slice, low, high)] = patch[*map(slice, low - first, high - first)]

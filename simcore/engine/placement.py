@@ -8,6 +8,7 @@ import numpy as np
 from simcore.arrays import Vector
 from simcore.device import Kernel, fetched, tiles_of
 from simcore.engine.cast import EMPTY, MAX_ATTEMPTS, Cast
+from simcore.engine.ranges import LEAST_RADII
 from simcore.engine.scenes import Stage
 from simcore.engine.tiles import take
 from simcore.errors import RecipeError
@@ -17,6 +18,7 @@ from simcore.space.kepler import inverse_axis, propagate
 from simcore.space.trajectory import knot_times
 
 SIGHT = Kernel(sight)
+_NEAR, _LARGE, _CROWDED = 1, 2, 3  # why an object cannot stay where it is
 
 
 class Placement(NamedTuple):
@@ -28,9 +30,17 @@ class Placement(NamedTuple):
     release_direction: np.ndarray  # [azimuth and elevation, episode × object]
 
 
+class Spacing(NamedTuple):
+    """What keeps objects apart from each other and from the observers."""
+
+    radius: np.ndarray  # m, of the largest of each of the recipe's objects
+    separation: float  # pixels between the objects' edges, where `release.min_separation` is "auto"
+    span: float  # the most pixels across that an automatic chip holds; infinite for a chip of a stated size
+
+
 class Placer:
-    def __init__(self, recipe: Recipe, stages: list[Stage], times: np.ndarray, tile: int) -> None:
-        self._recipe, self._times, self._tile = recipe, times, tile
+    def __init__(self, recipe: Recipe, stages: list[Stage], times: np.ndarray, tile: int, spacing: Spacing) -> None:
+        self._recipe, self._times, self._tile, self._spacing = recipe, times, tile, spacing
         self._knot_times = knot_times(recipe.window.end)
         self._stages = stages
         self._is_perturbed = np.array([scene.path.kind == "tle" for scene in recipe.scenes.values()])
@@ -38,7 +48,7 @@ class Placer:
         self._camera = Camera(float(rows), float(columns), recipe.sensor.focal_pixels)
 
     def place(self, cast: Cast, into: Mapping[str, np.ndarray] | None = None) -> Placement:
-        """Release the objects, and redraw the direction of any that comes too close to one before it.
+        """Release the objects, and redraw the direction of any that comes too close to an observer or another.
 
         `into` may hold the arrays for some fields of the sightings.
         """
@@ -50,32 +60,58 @@ class Placer:
             for array, own in zip(flown, stage.fly(cast, group) if len(group.places) else (), strict=False):
                 array[..., group.places] = own
         path = bodies[:, :, 0]
-        formation = Formation(np.repeat(path[:, :, None], places, axis=2), bodies[:, :, 1:], path.copy(), pole)
-        direction = np.full((2, count * places), np.nan)
-        if not cast.release:
-            return Placement(
-                formation,
-                path[0],
-                sun,
-                start_time,
-                self._sight(formation, cast, np.arange(count), sightings),
-                direction,
-            )
+        radius = np.append(self._spacing.radius, 0)[cast.entry]  # the last is for empty places
+        stated = cast.release.get("release.min_separation")
+        separation = self._spacing.separation if stated is None else stated[:, None]
+        outlines = radius.T if cast.release and stated is None else np.zeros_like(radius.T)
+        formation = Formation(
+            np.repeat(path[:, :, None], places, axis=2), bodies[:, :, 1:], path.copy(), pole, outlines
+        )
 
-        moving = np.arange(count * places)
-        for attempt in range(MAX_ATTEMPTS):
-            direction[:, moving] = cast.direction(f"release/{attempt}", moving)
+        direction, moving = np.full((2, count * places), np.nan), np.arange(count * places)
+        for attempt in range(MAX_ATTEMPTS if cast.release else 1):
             episode, place = np.divmod(moving, places)
-            formation.objects[:, :, place, episode] = self._release(cast, path[..., episode], direction, moving)
+            if cast.release:
+                direction[:, moving] = cast.direction(f"release/{attempt}", moving)
+                formation.objects[:, :, place, episode] = self._release(cast, path[..., episode], direction, moving)
             seen = self._sight(formation, cast, np.unique(episode), sightings)
-            moving = np.flatnonzero(seen.clearance < cast.release["release.min_separation"][:, None])
-            if not len(moving):
+            faults = np.select(
+                [
+                    seen.least_range < LEAST_RADII * radius * (1 - 1e-6),
+                    2 * radius * seen.magnification > self._spacing.span,
+                    (seen.clearance < separation) & bool(cast.release),
+                ],
+                [_NEAR, _LARGE, _CROWDED],
+            )
+            if not len(moving := np.flatnonzero(faults)):
                 return Placement(formation, path[0], sun, start_time, seen, direction)
-        failed = moving[0] // places
-        raise RecipeError(
-            f"release.min_separation = {cast.release['release.min_separation'][failed]:g} pixels does not hold in "
-            f"episode {cast.episodes[failed]} (scenes.{list(self._recipe.scenes)[cast.scene[failed]]}) after "
-            f"{MAX_ATTEMPTS} draws of the release directions. Lower it, or raise release.speed or window.start."
+        raise RecipeError(self._explained(cast, seen, faults))
+
+    def _explained(self, cast: Cast, seen: Sightings, faults: np.ndarray) -> str:
+        """Why the first object that has a fault cannot be placed."""
+        where = row, _ = tuple(np.argwhere(faults)[0])
+        name, radius = list(self._recipe.objects)[cast.entry[where]], self._spacing.radius[cast.entry[where]]
+        episode = f"in episode {cast.episodes[row]} (scenes.{list(self._recipe.scenes)[cast.scene[row]]})"
+        if faults[where] == _NEAR:
+            return (
+                f"objects.{name} comes within {seen.least_range[where]:,.4g} m of an observer {episode}. The least "
+                f"range that the model serves is {np.ceil(10 * LEAST_RADII * radius - 1e-3) / 10:g} m, which is "
+                f"{LEAST_RADII} times its largest radius. Move the observers away."
+            )
+        if faults[where] == _LARGE:
+            return (
+                f"objects.{name} may span {2 * radius * seen.magnification[where]:,.0f} pixels {episode}, which is "
+                "more than its automatic chip holds. Set output.chip_size, or move the observers away."
+            )
+        if (stated := cast.release.get("release.min_separation")) is not None:
+            return (
+                f"release.min_separation = {stated[row]:g} pixels does not hold {episode} after {MAX_ATTEMPTS} draws "
+                "of the release directions. Lower it, or raise release.speed or window.start."
+            )
+        return (
+            f"The objects' light overlaps {episode}, in all {MAX_ATTEMPTS} draws of the release directions. They need "
+            f"{self._spacing.separation:g} pixels between their edges. Raise release.speed or window.start, or state "
+            "release.min_separation = 0 to allow overlap."
         )
 
     def _release(self, cast: Cast, path: np.ndarray, direction: np.ndarray, moving: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from simcore.bodies.skins import Skin
 from simcore.engine.cast import Cast
 from simcore.engine.forms import Form
 from simcore.engine.placement import Placement
-from simcore.engine.scenes import Stage
+from simcore.engine.ranges import MAX_SPAN
 from simcore.engine.tiles import take
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
@@ -18,9 +18,7 @@ from simcore.recipe.sensors import Sensor
 from simcore.sensor.raster import EMPTY
 from simcore.space.earth import is_hidden
 
-MAX_SPAN = 2048  # pixels
 MAX_RADIANCE_BYTES = 500 * 10**6
-_DRIFT = 4  # in orbit, a push takes an object at most about so many times as far as it would in a straight line
 
 
 class Portrait(NamedTuple):
@@ -29,20 +27,25 @@ class Portrait(NamedTuple):
     corners: np.ndarray  # [3, xyz, triangle], from the centre of mass
     sides: np.ndarray  # [front and back, triangle]
     span: np.ndarray  # [view, frame]: pixels across its bounding sphere, and 0 where it is a point or cannot be seen
-    projection: np.ndarray  # [view, frame, 3, xyz], as in `Poses`: from GCRS, and once it is `lit` from its own axes
-    radiance: np.ndarray = np.empty(0)  # [view, band, frame, side]
-    intensity: np.ndarray = np.empty(0)  # [view, band, frame]
+    projection: np.ndarray  # [view, frame, 3, xyz], as in `Poses` but from GCRS
+    # The results of the light-curve kernels. An instant is one of those at which a frame's exposures are sampled.
+    attitude: np.ndarray = np.empty(0)  # [frame, instant, 3, 3]
+    radiance: np.ndarray = np.empty(0)  # [view, band, frame, instant, side], of photons
+    intensity: np.ndarray = np.empty(0)  # [view, band, frame], of photons
+    weights: np.ndarray = np.empty(0)  # [band, instant]
 
-    def lit(self, attitude: np.ndarray, radiance: np.ndarray, intensity: np.ndarray) -> "Portrait":
-        """With the results of the light-curve kernels. `attitude` is [frame, 4], and the others end in the frame."""
-        radiance = np.broadcast_to(radiance.copy(), (*intensity.shape[:2], *radiance.shape[2:])).swapaxes(2, 3)
-        projection = (self.projection @ _matrices(attitude)).astype(np.float32)
-        return self._replace(projection=projection, radiance=radiance, intensity=intensity)
+    def lit(self, weights: np.ndarray, attitude: np.ndarray, radiance: np.ndarray, intensity: np.ndarray) -> "Portrait":
+        """With one object's results as the kernels give them, which run through the instants of all frames."""
+        views, bands, frames = intensity.shape
+        radiance = radiance.swapaxes(2, 3).reshape(len(radiance), bands, frames, weights.shape[1], -1).copy()
+        radiance = np.broadcast_to(radiance, (views, *radiance.shape[1:]))
+        turns = _matrices(attitude.reshape(frames, -1, 4))
+        return self._replace(attitude=turns, radiance=radiance, intensity=intensity, weights=weights)
 
     @property
-    def counts(self) -> tuple[int, int]:
-        """Of triangles and of sides, as the kernel takes them."""
-        return self.sides.shape[1], _round_count(self.radiance.shape[-1] + 1)
+    def counts(self) -> tuple[int, int, int]:
+        """Of triangles and of sides, as the kernel takes them, and of instants."""
+        return self.sides.shape[1], _round_count(self.radiance.shape[-1] + 1), self.weights.shape[1]
 
 
 Portraits = dict[tuple[int, int], Portrait]  # by the episode's row in the batch, and the place
@@ -58,17 +61,24 @@ def _matrices(quaternions: Array) -> np.ndarray:
     return 2 * np.moveaxis(np.array(halves), (0, 1), (-2, -1))
 
 
-def resolvable(recipe: Recipe, forms: list[Form], stages: list[Stage]) -> list[Form]:
-    """Those whose largest object may span a pixel at the least range."""
-    drift = _DRIFT * recipe.release.speed.bounds[1] * recipe.window.end if recipe.release else 0
-    least = min(stage.least_range() for stage in stages) - drift
-    return [form for form in forms if 2 * form.largest_radius * recipe.sensor.focal_pixels > least]
+def resolvable(recipe: Recipe, forms: list[Form], least_range: float) -> list[Form]:
+    """Those whose largest object may span a pixel."""
+    return [form for form in forms if 2 * form.largest_radius * recipe.sensor.focal_pixels > least_range]
 
 
-def radiance_bytes(recipe: Recipe, form: Form) -> int:
-    """Of one resolved object."""
+def radiance_bytes(recipe: Recipe, form: Form, instants: int) -> int:
+    """Of one resolved object, whose frames each take so many instants."""
     sides = len(form.extremes.area) * (1 if form.extremes.topology.has_back is None else 2)
-    return 4 * sides * recipe.window.frames * len(recipe.sensor.bands) * (1 if form.is_plain else recipe.views)
+    images = recipe.window.frames * instants * len(recipe.sensor.bands) * (1 if form.is_plain else recipe.views)
+    return 4 * sides * images
+
+
+def check_radiance(recipe: Recipe, form: Form, instants: int) -> None:
+    if (size := radiance_bytes(recipe, form, instants)) > MAX_RADIANCE_BYTES:
+        raise RecipeError(
+            f"objects.{form.name} spans more than a pixel, and its facets take {size / 1e6:,.0f} MB in all frames. The "
+            f"limit is {MAX_RADIANCE_BYTES / 1e6:.0f} MB. Lower model.facets, the frames or the exposures."
+        )
 
 
 def portraits_of(recipe: Recipe, forms: list[Form], cast: Cast, placement: Placement) -> Portraits:
@@ -92,11 +102,6 @@ def portraits_of(recipe: Recipe, forms: list[Form], cast: Cast, placement: Place
                     raise RecipeError(
                         f"objects.{form.name} spans {span:,.0f} pixels in episode {cast.episodes[where[0]]}. The limit "
                         f"is {MAX_SPAN:,}. Move the observers away, or lower sensor.focal_length."
-                    )
-                if span and (size := radiance_bytes(recipe, form)) > MAX_RADIANCE_BYTES:
-                    raise RecipeError(
-                        f"objects.{form.name} spans more than a pixel, and its facets take {size / 1e6:,.0f} MB in all "
-                        f"frames. The limit is {MAX_RADIANCE_BYTES / 1e6:.0f} MB. Lower model.facets, or the frames."
                     )
                 if span:
                     portraits[where[0], where[1]] = Portrait(corners, sides, spans, projection)

@@ -39,16 +39,26 @@ def _shots(simulator: Simulator, episode: int) -> Shots:
 
 
 def render_stored(folder: Path, manifest: Manifest, episode: int, view: Pick, band: Pick, frame: Pick) -> np.ndarray:
-    """`render` for a stored dataset."""
-    if manifest.simulation_version != SIMULATION_VERSION:
+    """`render` for a stored dataset. One of the released simulation version 2 is drawn from its chips and truth."""
+    if altered := [name for name in manifest.meshes if copy_name(folder / name) != name]:
+        raise DatasetError(f"{folder / altered[0]} is altered, so new frames would not match the chips. {REMEDY}")
+    if manifest.simulation_version == SIMULATION_VERSION:
+        return render(manifest.recipe_in(folder), episode, view, band, frame)
+
+    from simcore.engine import earlier_frames  # SciPy is slow to import
+
+    if manifest.simulation_version != earlier_frames.VERSION:
         raise DatasetError(
             f"This dataset has simulation_version {manifest.simulation_version} and this simcore has "
             f"{SIMULATION_VERSION}, so new frames would not match its chips. "
             f"Render with simcore {manifest.libraries['simcore']}, or generate the dataset again."
         )
-    if altered := [name for name in manifest.meshes if copy_name(folder / name) != name]:
-        raise DatasetError(f"{folder / altered[0]} is altered, so new frames would not match the chips. {REMEDY}")
-    return render(manifest.recipe_in(folder), episode, view, band, frame)
+    selection = select(manifest.layout, view, band, frame)
+    images, stored = selection.allocate(), earlier_frames.earlier_episode(folder, manifest.identity, episode)
+    with DevicePool() as pool:
+        draw_frames(pool, stored.frame_jobs(selection.images), images)
+    stored.lay_chips(selection.images, images)
+    return images
 
 
 def draw_frames(pool: DevicePool, jobs: Iterable[FrameJob], out: np.ndarray) -> None:

@@ -7,6 +7,8 @@ import numpy as np
 from simcore.engine.forms import Form
 from simcore.engine.materials import Materials
 from simcore.errors import RecipeError
+from simcore.physics.exposure import Instants, Turning, instant_count, instants_of
+from simcore.physics.glints import SUN_SPREAD
 from simcore.physics.stepping import Extremes, Schedule, plan_schedule
 from simcore.recipe.distributions import Distribution
 from simcore.recipe.objects import Pointing, Precession, Tumbling
@@ -14,6 +16,9 @@ from simcore.recipe.schema import Recipe
 
 # For one object. In six-scenes it takes under a hundred steps, and about a thousand evaluations.
 MAX_STEPS, MAX_EVALUATIONS = 500_000, 100_000_000
+MAX_INSTANTS = 1_000_000  # of all frames' exposures
+_NEAREST_SUN = 1.035  # sunlight at perihelion, as a share of that at 1 au
+_MOST_OVERHANG = 300  # s that an exposure may reach past the flight, whose orbits are extrapolated there
 
 
 def _rates(motion: object) -> tuple[list[tuple[float, float]], float]:
@@ -30,14 +35,15 @@ def _rates(motion: object) -> tuple[list[tuple[float, float]], float]:
 
 def schedule_for(recipe: Recipe, materials: Materials, form: Form) -> Schedule:
     item, chosen, facets = form.item, form.materials, form.extremes
+    (thin, thinnest), (thick, _) = map(form.extreme_walls, item.wall.bounds)
     rates, sin_half_angle = _rates(item.motion)
     sides = 1 if facets.topology.has_back is None else 1 + int(facets.topology.has_back.max())
-    sunlight, infrared, albedo = materials.absorption[:, chosen]
+    sunlight, infrared, albedo = materials.absorption[:, chosen] * np.array([[_NEAREST_SUN], [1], [_NEAREST_SUN]])
     initial, capacity = item.initial_temperature, materials.heat_capacity[chosen]
     # Between two parts, the better conductor can feed the lighter wall.
     diffusivity = materials.diffusivity[chosen] * (capacity / capacity.min() if item.parts else 1)
     worst = Extremes(
-        heat_capacity=float(capacity.min()) * item.wall.bounds[0] / sides,
+        heat_capacity=float(capacity.min() * np.min(thinnest * thin.relative_mass / thin.area)) / sides,
         emissivity=float(materials.emissivity[chosen].max()),
         absorbed=float(np.maximum(np.hypot(sunlight, infrared), infrared + albedo).max()),
         internal=item.internal_power.bounds[1] / float(facets.area.sum(axis=0).min()),
@@ -46,10 +52,13 @@ def schedule_for(recipe: Recipe, materials: Materials, form: Form) -> Schedule:
         spin_rate=max(map(abs, rates[1])) if len(rates) > 1 else 0,
         slowest_rate=min(max(low, -high, 0) for low, high in rates),
         sin_half_angle=sin_half_angle,
-        conduction_rate=float(diffusivity.max() * (facets.contact.sum(0) / facets.area).max()),
+        conduction_rate=float(
+            diffusivity.max() * max(np.max(one.contact.sum(0) / one.relative_mass) for one in (thin, thick))
+        ),
         facets=recipe.model.facets * form.refinement**2,
     )
-    schedule = plan_schedule(worst, recipe.window.start, recipe.window.end)
+    overhang = max(band.exposure for band in recipe.sensor.bands.values()) / 2
+    schedule = plan_schedule(worst, recipe.window.start - overhang, recipe.window.end + overhang)
     if schedule.steps > MAX_STEPS or schedule.evaluations > MAX_EVALUATIONS:
         raise RecipeError(
             f"objects.{form.name} changes so fast that its flight takes {schedule.steps:,} steps and "
@@ -57,3 +66,28 @@ def schedule_for(recipe: Recipe, materials: Materials, form: Form) -> Schedule:
             "Thicken its wall, slow its motion, lower its internal_power, or end the window sooner."
         )
     return schedule
+
+
+def instants_for(recipe: Recipe, materials: Materials, form: Form, sight_rate: float, span: float = 0) -> Instants:
+    """When to sample each frame's exposures, for an object that is `span` pixels across."""
+    rates, sin_half_angle = _rates(form.item.motion)
+    cone, spin = (max(map(abs, bounds)) for bounds in (*rates, (0, 0))[:2])
+    is_symmetric = form.is_revolved and form.item.motion.kind != "torque_free"
+    outline = cone * sin_half_angle if is_symmetric else cone + spin
+    slopes = np.where(materials.specular > 0, np.hypot(materials.roughness, SUN_SPREAD), np.inf)[form.materials]
+    turning = Turning(cone + spin + sight_rate, outline + sight_rate, float(slopes.min()))
+
+    window, exposures = recipe.window, [band.exposure for band in recipe.sensor.bands.values()]
+    counts = [instant_count(turning, exposure, span / recipe.sensor.psf_sigma) for exposure in exposures]
+    if (total := window.frames * sum(dict(zip(exposures, counts, strict=True)).values())) > MAX_INSTANTS:
+        raise RecipeError(
+            f"objects.{form.name} turns so far during its exposures that they take {total:,} instants to average. The "
+            f"limit is {MAX_INSTANTS:,}. Shorten the exposures or the window, or slow its motion."
+        )
+    spare = min(window.start, window.duration - (window.frames - 1) / window.frame_rate)
+    if max(exposures) / 2 > spare + _MOST_OVERHANG:
+        raise RecipeError(
+            f"An exposure of {max(exposures):g} s is centred on its frame, and so reaches more than {_MOST_OVERHANG} s "
+            "past the scene's start or the window's end. Shorten it, or raise window.start or window.duration."
+        )
+    return instants_of(exposures, counts)

@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.arrays import Vector, turned
+from simcore.bodies.facets import Facets
 from simcore.bodies.surfaces import Body, Shadows, inertia
 from simcore.constants import STEFAN_BOLTZMANN
 from simcore.engine.forms import Form
-from simcore.engine.materials import Materials, Sources
+from simcore.engine.materials import Materials
 from simcore.engine.tiles import take
 from simcore.physics.attitude import Motion, precession
 from simcore.physics.finishes import Finish
 from simcore.physics.glints import SUN_SPREAD, Lobe
 from simcore.physics.lighting import Response
+from simcore.physics.planck import PlanckFit
 from simcore.physics.thermal import Shell, Wall
 
 Values = dict[str, np.ndarray]
@@ -23,28 +25,37 @@ Values = dict[str, np.ndarray]
 
 class Tile(NamedTuple):
     shell: Shell
-    emissivity: np.ndarray  # [band, normal or 1, object]
+    emission: PlanckFit  # it ends in [facet or 1, object]
+    reflection: np.ndarray  # [Sun and Earth, channel, normal or 1, object]
     absorption: Response
-    reflection: Response
 
 
-def build_tile(form: Form, materials: Materials, sources: Sources, values: Values) -> Tile:
+def build_tile(form: Form, materials: Materials, sources: Response, values: Values) -> Tile:
     """An object that settles has no initial temperature yet."""
-    body = cache(lambda: form.body(form.size(values)))  # a plain object may do without it
+    size = form.size(values)
+    body = cache(lambda: form.body(size))  # a plain object may do without it
     motion, initial = _motion(form, body, values), values.get("initial_temperature", np.zeros_like(values["wall"]))
+    bare = form.facets(size) if form.is_plain else body().facets
+    facets, thickness = form.walled(bare, size, values["wall"], values["material"])
     if not form.is_plain:
-        return _finished(form, body(), materials, sources, values, motion, initial)
-    material = take(materials, values["material"].astype(int))
-    capacity = material.heat_capacity * values["wall"]
-    absorption = Response(*(material.absorption / capacity).astype(np.float32)[:, None])
-    emission = material.emissivity * STEFAN_BOLTZMANN / capacity
-    wall = Wall(*np.array([initial, values["internal_power"] / capacity, emission, material.diffusivity], np.float32))
-    shell = Shell(form.facets(form.size(values)), wall, motion, None)
-    return Tile(shell, material.band_emissivity[:, None], absorption, material.reflection)
+        walled = body()._replace(facets=facets)
+        return _finished(form, walled, materials, sources, values | {"wall": thickness}, motion, initial)
+    material = take(materials, values["material"].astype(int)[None])
+    capacity = material.heat_capacity[0] * thickness
+    absorption = Response(*(material.absorption / capacity).astype(np.float32))
+    emission = material.emissivity[0] * STEFAN_BOLTZMANN / capacity
+    terms = initial, values["internal_power"] / capacity, _by_wall(emission, facets), material.diffusivity[0]
+    shell = Shell(facets, Wall(*(term.astype(np.float32) for term in terms)), motion, None)
+    return Tile(shell, material.emission, material.reflection, absorption)
+
+
+def _by_wall(emission: np.ndarray, facets: Facets) -> np.ndarray:
+    """A facet with less than the mean wall cools faster."""
+    return emission if facets.fill is None else emission / facets.fill
 
 
 def _finished(
-    form: Form, body: Body, materials: Materials, sources: Sources, values: Values, motion: Motion, initial: np.ndarray
+    form: Form, body: Body, materials: Materials, sources: Response, values: Values, motion: Motion, initial: np.ndarray
 ) -> Tile:
     parts = form.part_materials(values["material"])
     topology = body.facets.topology
@@ -57,27 +68,21 @@ def _finished(
         beyond = conductivity[topology.neighbours]
         conductivity = 2 * conductivity * beyond / np.maximum(conductivity + beyond, 1e-30)
 
-    emission = (part.emissivity * STEFAN_BOLTZMANN / capacity)[facet] * sides
+    emission = _by_wall((part.emissivity * STEFAN_BOLTZMANN / capacity)[facet] * sides, body.facets)
     terms = initial, (values["internal_power"] / capacity)[normal], emission, conductivity / part.heat_capacity[facet]
-    reflectance = 1 - part.band_emissivity
-    by_part = (
-        np.stack([part.solar_absorptance, part.emissivity]) / capacity,
-        part.emissivity,
-        reflectance * (1 - part.specular),
-        reflectance * part.specular,
-    )
+    by_part = np.stack([part.solar_absorptance, part.emissivity]) / capacity, part.emissivity, part.specular
     lobe = _lobe(body, part.roughness[normal]) if form.is_glossy else None
-    white = Response(*(row[..., None] for row in sources.white))
-    absorption, emissivity, diffuse, specular = (rows.astype(np.float32)[..., normal, :] for rows in by_part)
-    own = turned((body.facets.normal, absorption, emissivity, diffuse, specular, lobe))
+    absorption, emissivity, specular = (rows.astype(np.float32)[..., normal, :] for rows in by_part)
+    own = turned((body.facets.normal, absorption, emissivity, specular, lobe))
     shading = (
         body.shading._replace(blocked=body.shading.blocked.T)
         if isinstance(body.shading, Shadows)
         else turned(body.shading)
     )
-    finish = Finish(*own, white=white, shading=shading)  # type: ignore[misc]
+    finish = Finish(*own, sources=Response(*(row[..., None] for row in sources)), shading=shading)  # type: ignore[misc]
     shell = Shell(body.facets, Wall(*(term.astype(np.float32) for term in terms)), motion, finish)
-    return Tile(shell, part.band_emissivity[:, normal], sources.black, sources.white)
+    fit = PlanckFit(*(numbers.take(facet, axis=-2) for numbers in part.emission))
+    return Tile(shell, fit, part.reflection.take(normal, axis=-2), sources)
 
 
 def _lobe(body: Body, roughness: np.ndarray) -> Lobe:

@@ -14,9 +14,12 @@ from simcore.device import tile_scale
 from simcore.engine.cast import EMPTY, Cast, parameter_specs
 from simcore.engine.curves import CurveMaker
 from simcore.engine.detection import Instrument, Shots
+from simcore.engine.forms import Form
 from simcore.engine.framing import FrameJob, frame_jobs
-from simcore.engine.placement import Placer
+from simcore.engine.materials import tabulate_materials
+from simcore.engine.placement import Placer, Spacing
 from simcore.engine.portraits import portraits_of, radiance_bytes, resolvable
+from simcore.engine.ranges import MAX_SPAN, chip_margin, clear_separation, ranges_of, with_automatic_settings
 from simcore.engine.scenes import stages_of
 from simcore.engine.tiles import choose_tiles
 from simcore.errors import RecipeError, SimcoreError
@@ -50,7 +53,7 @@ def _is_wanted(recipe: Recipe, name: str) -> bool:
 
 def recipe_layout(recipe: Recipe, is_close: bool) -> Layout:
     """`is_close` says whether an object may span more than a pixel."""
-    chip, (rows, columns) = recipe.output.chip_size, recipe.sensor.pixels
+    chip, (rows, columns) = 1 if recipe.output.chip_size == "auto" else recipe.output.chip_size, recipe.sensor.pixels
     sizes = {"object": recipe.places, "view": recipe.views, "band": len(recipe.sensor.bands)}
     sizes |= {"frame": recipe.window.frames, "chip_row": chip, "chip_col": chip, "row": rows, "col": columns}
     sizes |= {name: len(components) for name, components in COMPONENTS.items() if is_close or name != "edge"}
@@ -59,43 +62,61 @@ def recipe_layout(recipe: Recipe, is_close: bool) -> Layout:
     return Layout(arrays, sizes, list(recipe.sensor.bands))
 
 
+def _episode_bytes(recipe: Recipe, layout: Layout) -> int:
+    """The memory that one episode takes without whole frames. A recipe that is past a limit of size is refused."""
+    whole = replace(layout, arrays={**layout.arrays, **_TRUTH})  # it is worked out, kept or not
+    size = whole.episode_bytes() + len(knot_times(recipe.window.end)) * 48 * (recipe.places + recipe.views + 2)
+    if size > MAX_EPISODE_BYTES:
+        raise RecipeError(
+            f"One episode takes {size / 1e6:,.0f} MB without whole frames, with chips of {layout.sizes['chip_row']:,} "
+            f"pixels a side. The limit is {MAX_EPISODE_BYTES / 1e6:.0f} MB. Lower output.chip_size, window.duration "
+            "or window.frame_rate."
+        )
+    if recipe.sensor.has_maps and (pixels := math.prod(layout.shape(MAP_ARRAYS[0], 1))) > MAX_MAPPED_PIXELS:
+        raise RecipeError(
+            f"The detector's maps have {pixels:,} pixels over all views and bands. The limit is "
+            f"{MAX_MAPPED_PIXELS:,}. Lower sensor.pixels, or leave out non-uniformity and bad pixels."
+        )
+    return size
+
+
 class Simulator:
     """Simulates any episodes of a recipe. It may be called from several threads."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.layout = recipe, recipe_layout(recipe, False)
-        knot_bytes = len(knot_times(recipe.window.end)) * 48 * (recipe.places + recipe.views + 2)
-        whole = replace(self.layout, arrays={**self.layout.arrays, **_TRUTH})  # it is worked out, kept or not
-        self._episode_bytes = whole.episode_bytes() + knot_bytes
-        if self._episode_bytes > MAX_EPISODE_BYTES:
+    def __init__(self, stated: Recipe, lenient: bool = False) -> None:
+        """`lenient` flies element sets of any age and type, as an earlier release did."""
+        if stated.release is None and stated.places > 1:
             raise RecipeError(
-                f"One episode takes {self._episode_bytes / 1e6:,.0f} MB without whole frames. The limit is "
-                f"{MAX_EPISODE_BYTES / 1e6:.0f} MB. Lower output.chip_size, window.duration or window.frame_rate."
+                "Without release, all objects of an episode share one point, so none has a chip or a reading of its "
+                'own. Set release.speed, such as "10 m/s", with a window.start that gives them time to part; or state '
+                "release.min_separation = 0 to allow overlap."
             )
-        if recipe.sensor.has_maps and (pixels := math.prod(self.layout.shape(MAP_ARRAYS[0], 1))) > MAX_MAPPED_PIXELS:
-            raise RecipeError(
-                f"The detector's maps have {pixels:,} pixels over all views and bands. The limit is "
-                f"{MAX_MAPPED_PIXELS:,}. Lower sensor.pixels, or leave out non-uniformity and bad pixels."
-            )
-        times = recipe.window.start + np.arange(recipe.window.frames) / recipe.window.frame_rate
-        self.curves = CurveMaker(recipe, times)
-        self._forms = list(self.curves.forms.values())
-        facets = max(max(len(form.extremes.area), len(form.extremes.normal.x)) for form in self._forms)
-        stages = stages_of(recipe)
-        close = resolvable(recipe, self._forms, stages)
-        radiances = [radiance_bytes(recipe, form) for form in close]
-        if close:
-            self.layout = recipe_layout(recipe, True)
-            shares = np.array([form.item.weight for form in close]) / sum(
-                item.weight for item in recipe.objects.values()
-            )
-            self._episode_bytes += int(_RESOLVED_SHARE * self._held * shares @ radiances)
-            self._episode_bytes += self.layout.nbytes("truth/mask", 1) if "truth/mask" in self.layout.arrays else 0
+        _episode_bytes(stated, recipe_layout(stated, False))  # so that what is far too large is refused at once
+        materials, stages = tabulate_materials(stated), stages_of(stated)
+        self._forms = forms = [Form(stated, materials, name) for name in stated.objects]
+        ranges = ranges_of(stated, forms, stages)
+        self.recipe = recipe = with_automatic_settings(stated, forms, ranges)
+        close = resolvable(recipe, forms, ranges.least)
+        self.layout = recipe_layout(recipe, bool(close))
+        self._episode_bytes = _episode_bytes(recipe, self.layout)
+
+        times = recipe.window.times
+        self.curves = CurveMaker(recipe, materials, forms, times, ranges.sight_rate)
+        instants = max(len(self.curves.instants(form.name, 0).offsets) for form in forms)
+        radiances = [radiance_bytes(recipe, form, instants) for form in close]
+        shares = np.array([form.item.weight for form in close]) / sum(item.weight for item in recipe.objects.values())
+        self._episode_bytes += int(_RESOLVED_SHARE * self._held * shares @ radiances)
+        facets = max(max(len(form.extremes.area), len(form.extremes.normal.x)) for form in forms)
         alike = self._fitting(1) * self._held / len(recipe.objects)
-        self.tiles = choose_tiles(recipe, facets, self.curves.steps, max(radiances, default=0), alike)
-        is_wide = not all(form.is_intricate or form in close for form in self._forms)
+        self.tiles = choose_tiles(recipe, facets, self.curves.steps, instants, max(radiances, default=0), alike)
+        is_wide = not all(form.is_intricate or form in close for form in forms)
         self._widest = self.tiles.objects if is_wide else self.tiles.intricate
-        self.placer = Placer(recipe, stages, times, self.tiles.episodes)
+
+        blur = recipe.sensor.psf_sigma, float(recipe.sensor.smear)
+        span = int(recipe.output.chip_size) - chip_margin(*blur) if stated.output.chip_size == "auto" else math.inf
+        span = span if span < MAX_SPAN else math.inf  # a larger object has a refusal of its own
+        spacing = Spacing(np.array([form.largest_radius for form in forms]), clear_separation(*blur), span)
+        self.placer = Placer(recipe, stages, times, self.tiles.episodes, spacing)
         self.instrument = Instrument(recipe, self.tiles)
         self.shared = {"time": times, "sensor/calibration": self.instrument.calibration} | self.instrument.maps
 
@@ -127,7 +148,7 @@ class Simulator:
         """Raise whatever `run` would, at a fraction of the cost."""
         cast = Cast(self.recipe, episodes)
         placement = self.placer.place(cast)
-        portraits_of(self.recipe, self._forms, cast, placement)
+        list(self.curves.jobs(cast, self.tiles, portraits_of(self.recipe, self._forms, cast, placement)))
         if (drift := self.placer.drift(cast, placement)) is not None:
             self.instrument.streaks(episodes, drift)
 
@@ -146,22 +167,20 @@ class Simulator:
         }
         for name in arrays.keys() & out.keys():
             out[name][...] = arrays[name]
-        intensity = np.empty(out["measured/irradiance"].shape, np.float32)
+        photons = np.zeros(out["measured/irradiance"].shape, np.float32)
         needed = {"truth/pixel": np.asarray(seen.pixel), "truth/visible": np.asarray(seen.visible)}
-        out = {"truth/intensity": intensity, **needed} | out  # kept or not
+        out = {"truth/photon_intensity": photons, **needed} | out  # kept or not
         cast.record(placement.release_direction, out)
         portraits = portraits_of(recipe, self._forms, cast, placement)
         self.curves.fill(cast, placement, self.tiles, portraits, out)
         is_empty = cast.entry == EMPTY
-        out["truth/intensity"][is_empty] = 0
-        irradiance = out["truth/intensity"] * seen.dilution[:, :, :, None]
+        self.instrument.fill_truth(photons, seen, out)
+        irradiance = photons * seen.dilution[:, :, :, None]
         exposures = self.instrument.exposures(
             episodes, out["truth/pixel"], irradiance, self.placer.drift(cast, placement)
         )
         shots = self.instrument.shots(exposures, portraits, seen)
         self.instrument.fill(shots, np.min(seen.clearance, axis=1), out)
-        for name in {"truth/electrons", "truth/magnitude", "truth/background", "measured/blended"} & out.keys():
-            out[name][...] = 0
         for name, spec in self.layout.arrays.items():
             if spec.per_object and spec.dtype.startswith("float"):
                 out[name][is_empty] = np.nan

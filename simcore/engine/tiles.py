@@ -21,21 +21,22 @@ class Tiles(NamedTuple):
     images: int
 
 
-def choose_tiles(recipe: Recipe, facets: int, steps: int, radiance_bytes: int, alike: float) -> Tiles:
+def choose_tiles(recipe: Recipe, facets: int, steps: int, instants: int, radiance_bytes: int, alike: float) -> Tiles:
     """A CPU's tiles fit its cache. A GPU's are larger, to fill it.
 
     A batch has room for `alike` objects of one kind, so a larger tile of them would be mostly padding.
     """
     scale = tile_scale()
     sensor, frames, places = recipe.sensor, recipe.window.frames, recipe.places
-    lit = 2 * reach(sensor.psf_sigma, sensor.smear) + 1
-    patch, signals = max(recipe.output.chip_size, lit), places * len(sensor.bands)
+    lit = 2 * reach(sensor.psf_sigma, float(sensor.smear)) + 1
+    patch, signals = max(int(recipe.output.chip_size), lit), places * len(sensor.bands)
 
     def fitting(budget: int, cost: float, most: int) -> int:
         """The power of two that fits `budget` array elements."""
         return min(most * scale, power_of_two(budget * scale / cost))
 
-    per_object = 32 * facets + 100 * steps + frames * (100 + (12 + 2 * recipe.views) * len(sensor.bands))
+    per_instant = 124 + 4 * recipe.views * len(sensor.bands)
+    per_object = max(32, 16 * len(sensor.bands)) * facets + 100 * steps + frames * instants * per_instant
     filled = power_of_two(max(alike, 16))
     return Tiles(
         objects=min(fitting(2**24, per_object, 64), filled),

@@ -1,7 +1,7 @@
 """Light on bodies whose normals differ in more than their direction: in material, in gloss, or by self-shadowing.
 
-A plain body folds its one material into the lighting, in `lighting` and `radiance`. Here the lighting is that of a
-black surface for heating and of a white one for reflection, and each normal applies its own finish.
+A plain body folds its one material into the heating light, in `lighting`. Here the lighting is that of a black
+surface, and each normal applies its own finish.
 The normals are the last axis here, because that is how tables of shadows are read fastest.
 """
 
@@ -17,6 +17,7 @@ from simcore.bodies.surfaces import Shading
 from simcore.constants import STEFAN_BOLTZMANN
 from simcore.physics.glints import Lobe, earth_in_mirror, sun_glint
 from simcore.physics.lighting import Illumination, Response, from_earth
+from simcore.physics.radiance import reflect
 from simcore.physics.shading import blocked_share, earth_share, shown
 
 
@@ -24,10 +25,9 @@ class Finish(NamedTuple):
     normal: Vector
     absorption: Float[Array, "2 object normal"]  # of sunlight and of infrared, over the heat capacity per area
     emissivity: Float[Array, "object normal"]
-    diffuse: Float[Array, "band object normal"]  # reflectances
-    specular: Float[Array, "band object normal"]
+    specular: Float[Array, "object normal"]  # the share of the reflection that goes into the lobe
     lobe: Lobe | None
-    white: Response  # [band, 1, 1]: the radiance of a white surface where a source's angle factor is 1
+    sources: Response  # [Sun and Earth, 1, 1], W/m²
     shading: Shading | None
 
 
@@ -70,28 +70,31 @@ class Exchange(NamedTuple):
 def observe_finished(
     finish: Finish,
     area: Float[Array, "normal object"],
-    emitted: Float[Array, "time band object normal"],
-    reflected: Illumination,
+    emitted: Float[Array, "time channel object normal"],
+    reflection: Float[Array, "2 channel #normal object"],
+    falling: Illumination,
+    strength: Float[Array, "time object"],
     directions: Vector,
 ) -> tuple[
     Float[Array, "view time object"],
-    Float[Array, "view band time object"],
-    Float[Array, "time view band normal object"],
+    Float[Array, "view channel time object"],
+    Float[Array, "time view channel normal object"],
 ]:
     """What `radiance.observe` and `radiance.reflected_radiance` give, frame by frame."""
-    normal, area = finish.normal, lax.optimization_barrier(area.T)
+    normal, sources = finish.normal, finish.sources
+    area, reflection = lax.optimization_barrier(turned((area, reflection)))
 
-    def frame(now: tuple[Array, Illumination, Vector]) -> tuple[Array, Array, Array]:
-        glow, light, toward = now
+    def frame(now: tuple[Array, Illumination, Array, Vector]) -> tuple[Array, Array, Array]:
+        glow, light, strength, toward = now
         sun, nadir, *sights = toward.split()
         lit = shown(finish.shading, normal, sun)
         earth = earth_share(finish.shading, normal, nadir, light.earth.sin_radius)
-        falling = light.direct * lit + earth * from_earth(light.earth, normal.dot(sun), normal.dot(nadir))
-        head_on = lax.optimization_barrier(glow + area * finish.diffuse * falling)
+        irradiance = light.direct * lit + earth * from_earth(light.earth, normal.dot(sun), normal.dot(nadir))
+        diffuse = lax.optimization_barrier((1 - finish.specular) * irradiance)
         areas, intensities, radiances = [], [], []
         for sight in sights:
             facing = lax.optimization_barrier(shown(finish.shading, normal, sight))
-            intensity, radiance = head_on * facing, finish.diffuse * falling
+            sent, apparent = diffuse * facing, diffuse
             if (lobe := finish.lobe) is not None:
                 clear = [
                     jnp.minimum(part / (positive(normal.dot(way)) + 1e-6), 1)
@@ -102,14 +105,14 @@ def observe_finished(
                 glint, share, daylight = lax.optimization_barrier(
                     (glint, share * jnp.minimum(earth, 1) * facing, daylight)
                 )
-                mirrored = light.direct * glint + share * (finish.white.infrared + finish.white.albedo * daylight)
-                intensity += area * finish.specular * mirrored
-                radiance += finish.specular * mirrored / jnp.maximum(facing, 1e-3)
-            radiances.append(radiance)
+                mirrored = light.direct * glint + share * (sources.infrared + sources.albedo * strength * daylight)
+                sent += finish.specular * mirrored
+                apparent += finish.specular * mirrored / jnp.maximum(facing, 1e-3)
+            radiances.append(reflect(reflection, apparent))
             areas.append(total(area * facing))
-            intensities.append(total(intensity))
+            intensities.append(total(glow * facing + area * reflect(reflection, sent)))
         return jnp.stack(areas), jnp.stack(intensities), jnp.stack(radiances)
 
-    by_frame = jax.tree.map(lambda values: jnp.moveaxis(values, -2, 0)[..., None], (reflected, directions))
+    by_frame = jax.tree.map(lambda values: jnp.moveaxis(values, -2, 0)[..., None], (falling, strength, directions))
     areas, intensities, radiances = lax.map(frame, (emitted, *by_frame))
     return jnp.moveaxis(areas, 0, -2), jnp.moveaxis(intensities, 0, -2), turned(radiances)

@@ -23,24 +23,28 @@ class Objects(NamedTuple):
     """A tile of objects in their surroundings."""
 
     shell: Shell
-    emissivity: Float[Array, "band #normal object"]
+    emission: PlanckFit  # it ends in [facet or 1, object]
+    reflection: Float[Array, "2 channel #normal object"]
     load: Load
     viewing: Viewing
 
 
 class LightCurves(NamedTuple):
+    """Intensities are means over the exposure. Area and temperature are those of its middle."""
+
     intensity: Float[Array, "object view band frame"]
+    photon_intensity: Float[Array, "object view band frame"]  # the band's second channel, as in `physics.planck`
     projected_area: Float[Array, "object view frame"]
     temperature: Float[Array, "object frame"]
-    radiance: Float[Array, "object #view band side frame"] | None = None
+    radiance: Float[Array, "object #view band side instant"] | None = None  # of photons
 
 
 class _Warmth(NamedTuple):
     """What frames need of the facets' temperatures. Between two steps it is interpolated."""
 
-    emitted: Float[Array, "band _ _"]  # by normal and object, in the order that observing takes
+    emitted: Float[Array, "channel _ _"]  # by normal and object, in the order that observing takes
     mean_temperature: Float[Array, " object"]
-    black: Float[Array, "band facet object"] | None
+    radiance: Float[Array, "band facet object"] | None  # of photons
 
 
 class _Progress(NamedTuple):
@@ -52,9 +56,17 @@ class _Progress(NamedTuple):
 
 
 def light_curves(
-    objects: Objects, steps: Steps, times: Float[Array, " frame"], planck: PlanckFit, resolved: bool = False
+    objects: Objects,
+    steps: Steps,
+    times: Float[Array, " instant"],
+    weights: Float[Array, "band part"],
+    resolved: bool = False,
 ) -> LightCurves:
-    """Simulate a tile from the scene's start to the last frame. `resolved` also gives each side's radiance."""
+    """Simulate a tile from the scene's start to the last frame. `resolved` also gives each side's radiance.
+
+    `times` holds the instants of each frame's exposure in turn, and `weights` their shares of each band's.
+    """
+    bands, parts = weights.shape
     shell, thermal = objects.shell, Thermal.of(objects.shell, steps.conduction_limit)
     facets, area, whole_area = shell.facets, thermal.area, thermal.whole_area
 
@@ -63,10 +75,10 @@ def light_curves(
     @jax.jit  # so that it is traced once
     def warmth(temperature: Array) -> _Warmth:
         mean = total(sides * facets.area * temperature, 0) / whole_area
-        black = fitted_radiance(planck, temperature)
-        emitted = glow(facets, objects.emissivity, black)
+        radiance = fitted_radiance(objects.emission, temperature)
+        emitted = glow(facets, radiance)
         emitted = emitted if shell.finish is None else turned(lax.optimization_barrier(emitted))
-        return _Warmth(emitted, mean, black if resolved else None)
+        return _Warmth(emitted, mean, radiance[bands:] if resolved else None)
 
     def step_toward(frame_time: Array, state: _Progress) -> _Progress:
         start, stop, blocks, stages = (column[state.step] for column in steps[:4])
@@ -77,6 +89,7 @@ def light_curves(
         return _Progress(state.step + 1, stop, temperature, state.now, now)
 
     def reach_frame(state: _Progress, time: Array) -> tuple[_Progress, _Warmth]:
+        time = jnp.maximum(time, 0)  # the first exposure may begin before the flight
         state = lax.while_loop(lambda state: state.time <= time, lambda state: step_toward(time, state), state)
         earlier = steps.start[state.step - 1]
         share = ((time - earlier) / (state.time - earlier)).astype(jnp.float32)
@@ -89,16 +102,19 @@ def light_curves(
 
     def observe_block(state: _Progress, first: Array) -> tuple[_Progress, LightCurves]:
         state, frames = lax.scan(reach_frame, state, lax.dynamic_slice_in_dim(times, first, size))
-        directions, reflected = during(objects.viewing, first, size)
+        directions, falling, strength = during(objects.viewing, first, size)
+        light = objects.reflection, falling
         if shell.finish is None:
-            projected, intensity = observe(facets.normal, area, frames.emitted, reflected, directions)
-            shine = reflected_radiance(facets.normal, reflected, directions)
+            projected, intensity = observe(facets.normal, area, frames.emitted, *light, directions)
+            shine = reflected_radiance(facets.normal, *light, directions)
         else:
-            projected, intensity, shine = observe_finished(shell.finish, area, frames.emitted, reflected, directions)
+            projected, intensity, shine = observe_finished(
+                shell.finish, area, frames.emitted, *light, strength, directions
+            )
         sides = None
-        if frames.black is not None:
-            sides = jnp.moveaxis(side_radiance(facets.topology, objects.emissivity, frames.black, shine), 0, -2)
-        return state, LightCurves(intensity, projected, frames.mean_temperature, sides)
+        if frames.radiance is not None:
+            sides = jnp.moveaxis(side_radiance(facets.topology, frames.radiance, shine[:, :, bands:]), 0, -2)
+        return state, LightCurves(intensity[:, :bands], intensity[:, bands:], projected, frames.mean_temperature, sides)
 
     def by_object(values: Array) -> Array:
         """[block, ..., frame, object] to [object, ..., frame]"""
@@ -110,4 +126,11 @@ def light_curves(
     blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(warmth, temperature))
     initial = _Progress(jnp.uint32(0), jnp.float64(0), temperature, blank, blank)
     firsts = jnp.minimum(jnp.arange(blocks, dtype=jnp.uint32) * size, count - size)
-    return jax.tree.map(by_object, lax.scan(observe_block, initial, firsts)[1])
+    curves = jax.tree.map(by_object, lax.scan(observe_block, initial, firsts)[1])
+
+    def exposed(intensity: Array) -> Array:
+        return total(intensity.reshape(*intensity.shape[:-1], -1, parts) * weights[:, None])
+
+    middle = ..., slice(parts // 2, None, parts)
+    energy, photons, projected, mean, sides = curves
+    return LightCurves(exposed(energy), exposed(photons), projected[middle], mean[middle], sides)

@@ -7,6 +7,7 @@ from jax import lax
 from jaxtyping import Float
 
 from simcore.arrays import Array, Vector, positive
+from simcore.constants import ASTRONOMICAL_UNIT
 from simcore.geodesy import EARTH_MEAN_RADIUS
 from simcore.physics.earthshine import Earthshine, earthshine, factor
 from simcore.space.earth import altitude, sunlit_share
@@ -27,12 +28,13 @@ class Lighting(NamedTuple):
     sun: Vector
     nadir: Vector
     sunlit: Array
+    strength: Array  # of sunlight, as a share of that at 1 au
     infrared: Earthshine
     albedo: Earthshine
 
 
 class Response(NamedTuple):
-    """What a surface absorbs or reflects of each source, where that source's angle factor is 1."""
+    """What a surface absorbs or reflects of each source, where that source's angle factor is 1, at 1 au."""
 
     sunlight: Array
     infrared: Array
@@ -57,12 +59,14 @@ def lighting_at(position: Vector, sun_position: Vector, pole: Vector, table: Arr
     sun, nadir = to_sun.unit(), position.unit() * -1.0
     sin_radius = EARTH_MEAN_RADIUS / (EARTH_MEAN_RADIUS + positive(altitude(position, pole)))
     earth = earthshine(table, sin_radius, jnp.clip(-sun.dot(nadir), -1, 1))
-    return Lighting(sun, nadir, sunlit_share(position, to_sun, pole), *earth)
+    strength = ASTRONOMICAL_UNIT**2 / to_sun.dot(to_sun)
+    return Lighting(sun, nadir, sunlit_share(position, to_sun, pole), strength, *earth)
 
 
 def illumination(light: Lighting, response: Response) -> Illumination:
     """For responses shaped [response, object]."""
     sunlight, infrared, albedo = (weight[:, None] for weight in response)
+    sunlight, albedo = sunlight * light.strength, albedo * light.strength
     coefficients = infrared * light.infrared.coefficients[:, None] + albedo * light.albedo.coefficients[:, None]
     return Illumination(sunlight * light.sunlit, light.albedo._replace(coefficients=coefficients))
 

@@ -21,49 +21,51 @@ def by_normal(topology: Topology, values: Float[Array, "*band facet object"]) ->
     return values
 
 
-def glow(
-    facets: Facets, emissivity: Float[Array, "band #normal object"], black: Float[Array, "band facet object"]
-) -> Float[Array, "band normal object"]:
-    """The intensity in W/sr that facets emit along their normal, from a blackbody's radiance at their temperatures."""
-    return emissivity * by_normal(facets.topology, facets.area * black)
+def glow(facets: Facets, radiance: Float[Array, "channel facet object"]) -> Float[Array, "channel normal object"]:
+    """The intensity in W/sr that facets emit along their normal."""
+    return by_normal(facets.topology, facets.area * radiance)
+
+
+def reflect(reflection: Array, falling: Array) -> Array:
+    """Radiance by channel, from `Materials.reflection` and the irradiance. Both start with [Sun and Earth]."""
+    return reflection[0] * falling[0] + reflection[1] * falling[1]
 
 
 def side_radiance(
     topology: Topology,
-    emissivity: Float[Array, "band #normal object"],
-    black: Float[Array, "time band facet object"],
+    emitted: Float[Array, "time band facet object"],
     reflected: Float[Array, "time #view band normal object"],
 ) -> Float[Array, "time #view band side object"]:
     """In W/(m² sr), of the facets' fronts and then of their backs, if any has one."""
-    emissivity = jnp.broadcast_to(emissivity, reflected.shape[2:])
-    front = np.arange(black.shape[2]) if topology.normal_of is None else topology.normal_of
+    front = np.arange(emitted.shape[2]) if topology.normal_of is None else topology.normal_of
     normals = [front] if topology.back_of is None else [front, topology.back_of]
-    sides = [rows(emissivity, normal, 1) * black[:, None] + rows(reflected, normal, 3) for normal in normals]
-    return jnp.concatenate(sides, axis=3)
+    return jnp.concatenate([emitted[:, None] + rows(reflected, normal, 3) for normal in normals], axis=3)
 
 
 def reflected_radiance(
-    normal: Vector, reflected: Illumination, directions: Vector
-) -> Float[Array, "time 1 band normal object"]:
+    normal: Vector, reflection: Float[Array, "2 channel 1 object"], falling: Illumination, directions: Vector
+) -> Float[Array, "time 1 channel normal object"]:
     """What `observe` adds up of the reflection, in W/(m² sr)."""
     sun, nadir = directions.map(lambda part: part[:2]).split()
     each = normal.map(lambda part: part[:, None, None])
-    return received(reflected, each.dot(sun), each.dot(nadir)).transpose(2, 1, 0, 3)[:, None]
+    irradiance = received(falling, each.dot(sun), each.dot(nadir)).transpose(1, 2, 0, 3)
+    return reflect(reflection, irradiance[:, :, None])[:, None]
 
 
 def observe(
     normal: Vector,
     area: Float[Array, "normal object"],
-    emitted: Float[Array, "time band normal object"],
-    reflected: Illumination,
+    emitted: Float[Array, "time channel normal object"],
+    reflection: Float[Array, "2 channel 1 object"],
+    falling: Illumination,
     directions: Vector,
-) -> tuple[Float[Array, "view time object"], Float[Array, "view band time object"]]:
+) -> tuple[Float[Array, "view time object"], Float[Array, "view channel time object"]]:
     """Projected area in m² and intensity in W/sr of a convex, Lambertian body.
 
     `directions` are those of the Sun, the nadir and each observer in the body frame, as [direction, time, object].
     """
     sun, nadir = directions.map(lambda part: part[:2, :, None]).split()
-    sights, light = directions.map(lambda part: part[2:]), jax.tree.map(lambda values: values[..., None, :], reflected)
+    sights, light = directions.map(lambda part: part[2:]), jax.tree.map(lambda values: values[..., None, :], falling)
     # A few normals at a time share what is read of the light. The last run is moved back, and skips what it repeats.
     count = len(area)
     size = min(range(min(count, 5), min(count, 8) + 1), key=lambda size: (-count % size, -size))
@@ -75,8 +77,8 @@ def observe(
         )
         is_new = (first + np.arange(size, dtype=np.uint32) >= run)[:, None]
         own, shown = lax.optimization_barrier((own.map(lambda part: jnp.where(is_new, part, 0)), shown))
-        reflection = shown * received(light, own.dot(sun), own.dot(nadir))
-        head_on = lax.optimization_barrier(glowing.swapaxes(0, 1) + reflection)
+        caught = lax.optimization_barrier(shown * received(light, own.dot(sun), own.dot(nadir)))
+        head_on = lax.optimization_barrier(glowing.swapaxes(0, 1) + reflect(reflection[:, :, None], caught))
         facing = [positive(one.dot(sights)) for one in own.split()]
         projected = reduce(jnp.add, (shown[n] * facing[n] for n in range(size)))
         return projected, reduce(jnp.add, (head_on[:, :, n] * facing[n][:, None] for n in range(size)))

@@ -57,21 +57,20 @@ def settle(
     mean = accumulate(lambda step: step[0] * step[1], (heats, shares))
 
     ones = jnp.ones_like(facets.area)
-    gained = on_facets(facets.topology, mean + thermal.internal)
+    gained = on_facets(facets, mean + thermal.internal)
     lost = shell.wall.emission * ones
     if thermal.exchange is not None:
-        lost -= on_facets(facets.topology, thermal.exchange.heating(by_normal(facets.topology, facets.area)))
-    even = jnp.maximum((total(facets.area * gained, 0) / total(facets.area * lost, 0)) ** 0.25, 1)
+        lost -= on_facets(facets, thermal.exchange.heating(by_normal(facets.topology, facets.area)))
+    mass = facets.relative_mass
+    even = jnp.maximum((total(mass * gained, 0) / total(mass * lost, 0)) ** 0.25, 1)
 
     # Each object has its own number of passes and stages, so that its bits do not depend on its tile.
     cooling = 4 * shell.wall.emission * ones
     memory = 1 / jnp.min(cooling * (0.9 * even) ** 3, axis=0) / past.period.astype(jnp.float32)  # in orbits
     passes = jnp.clip(jnp.ceil(_MEMORIES * memory), 1, _MEMORIES + 1)
-    hottest = (
-        jnp.maximum(on_facets(facets.topology, heats.max(axis=0) + thermal.internal) / shell.wall.emission, 1) ** 0.25
-    )
+    hottest = jnp.maximum(on_facets(facets, heats.max(axis=0) + thermal.internal) / shell.wall.emission, 1) ** 0.25
     radiating = jnp.max(cooling * jnp.maximum(hottest, even) ** 3, axis=0)
-    smaller = jnp.minimum(1, rows(facets.area, facets.topology.neighbours) / facets.area)
+    smaller = jnp.minimum(1, rows(mass, facets.topology.neighbours) / mass)
 
     def orbit(state: tuple[Any, Any]) -> tuple[Any, Any]:
         left, start = state

@@ -102,7 +102,9 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
     sample_rate = max(per_cone_turn * worst.cone_rate, per_turn * fastest) / math.tau
     sample_rate = max(sample_rate, 2 / fine * ripples)
 
-    limit = min(1.05 * worst.conduction_rate, swing / _NEGLIGIBLE_STEP * worst.facets / 512)
+    # Facets drift apart by their loads, and in the dark by their unequal walls and surfaces.
+    drifting = max(swing, cooling * hottest / 8)
+    limit = min(1.05 * worst.conduction_rate, drifting / _NEGLIGIBLE_STEP * worst.facets / 512)
 
     def pace(step: float) -> Pace:
         stages = int(stages_for(np.array(step * (2 * limit + cooling))))

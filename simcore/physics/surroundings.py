@@ -20,7 +20,8 @@ class Viewing(NamedTuple):
     """Every array ends in [frame, object]."""
 
     directions: Vector  # of the Sun, the nadir and each observer, in the body frame
-    reflected: Illumination  # W/(m² sr) in each band
+    falling: Illumination  # W/m² of the Sun's light, and of the Earth's own
+    strength: Array  # of sunlight, as a share of that at 1 au
 
 
 class Surroundings(NamedTuple):
@@ -35,12 +36,12 @@ def surroundings(
     observers: Float[Array, "knot 6 view object"],
     motion: Motion,
     absorption: Response,
-    reflection: Response,
+    sources: Response,
     steps: Steps,
     times: Float[Array, " frame"],
     table: Float[Array, "height zenith 2 term"],
 ) -> Surroundings:
-    """`absorption` is [1, object] in K/s, and `reflection` is [band, object]; for a `Finish`, they are its sources."""
+    """`sources` is [Sun and Earth, 1] in W/m². `absorption` is [1, object] in K/s, or for a `Finish` the sources."""
     count, instants = len(steps.start), jnp.concatenate([(steps.start + steps.stop) / 2, times])
 
     def apart(tree: Any) -> list[Any]:
@@ -65,5 +66,6 @@ def surroundings(
         lambda sun, nadir, views: jnp.concatenate([sun[None], nadir[None], views]), *lights, sights
     )
     turned = to_body(when_seen, coning_terms(when_seen, lax.optimization_barrier(directions)), times[:, None])
-    viewing, turn = Viewing(turned, illumination(at_frames, reflection)), attitude(when_seen, times[:, None])
+    viewing = Viewing(turned, illumination(at_frames, sources), at_frames.strength)
+    turn = attitude(when_seen, times[:, None])
     return Surroundings(load, viewing, at_frames.sunlit.T, lax.optimization_barrier(turn).T)

@@ -9,7 +9,7 @@ from jax import lax
 from jaxtyping import Float, Int
 
 from simcore.arrays import Array, rows, total, turned
-from simcore.bodies.facets import Facets, Topology
+from simcore.bodies.facets import Facets
 from simcore.physics.attitude import Coning, Motion, coning_terms, to_body
 from simcore.physics.finishes import Exchange, Finish, absorbed
 from simcore.physics.lighting import Illumination, Lighting, received
@@ -52,12 +52,13 @@ def during(tree: Any, first: Array, count: int) -> Any:
     return jax.tree.map(lambda values: lax.dynamic_slice_in_dim(values, first, count, values.ndim - 2), tree)
 
 
-def on_facets(topology: Topology, values: Array) -> Array:
-    """What each facet gets from its normal, and a thin panel's from both of them."""
-    front = values if topology.normal_of is None else rows(values, topology.normal_of)
-    if topology.back_of is None or topology.has_back is None:
-        return front
-    return front + topology.has_back * rows(values, topology.back_of)
+def on_facets(facets: Facets, heating: Array) -> Array:
+    """The heating that each facet gets from its normal, and a thin panel's from both. A thinner wall gets more."""
+    topology = facets.topology
+    own = heating if topology.normal_of is None else rows(heating, topology.normal_of)
+    if topology.back_of is not None and topology.has_back is not None:
+        own += topology.has_back * rows(heating, topology.back_of)
+    return own if facets.fill is None else own / facets.fill
 
 
 class Thermal(NamedTuple):
@@ -94,7 +95,7 @@ def conduction_rates(facets: Facets, diffusivity: Array, limit: Array | float) -
     Where a facet's rates add up to more than `limit`, its links are weakened, equally in both directions so that
     heat is conserved. That bounds the stiffness of tiny metal bodies, which are uniform either way.
     """
-    rates = diffusivity * facets.contact / facets.area
+    rates = diffusivity * facets.contact / facets.relative_mass
     own = jnp.minimum(1, limit / jnp.maximum(sum(jnp.unstack(rates), 0 * facets.area), 1e-30))
     return rates * jnp.minimum(own, rows(own, facets.topology.neighbours))
 
@@ -141,7 +142,7 @@ def advance(
     at their temperature plus the ripple's mean, so a step may span many turns without locking to the spin.
     """
     load, ripple = lax.optimization_barrier(heat)
-    base = lax.optimization_barrier(temperature + on_facets(facets.topology, ripple))
+    base = lax.optimization_barrier(temperature + on_facets(facets, ripple))
 
     def conducted(values: Array, rate: Array) -> Array:
         for rates, neighbour in zip(conduction, facets.topology.neighbours, strict=True):
@@ -150,7 +151,7 @@ def advance(
 
     count = stages.astype(jnp.float32)
     reach = 4 * step / (count * count + count - 2)
-    first = reach * conducted(base, on_facets(facets.topology, load) - emission * (base * base) ** 2)
+    first = reach * conducted(base, on_facets(facets, load) - emission * (base * base) ** 2)
     first = lax.optimization_barrier(first)
 
     def weight(stage: Array) -> Array:

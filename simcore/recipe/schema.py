@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field, PlainSerializer, model_validator
 
 from simcore.errors import suggest
@@ -42,12 +43,17 @@ class Window(Table):
         return math.ceil(self.duration * self.frame_rate * (1 - 1e-11))
 
     @property
+    def times(self) -> np.ndarray:
+        """The time of each frame, in s since the scene's start."""
+        return self.start + np.arange(self.frames) / self.frame_rate
+
+    @property
     def end(self) -> float:
         return self.start + self.duration
 
 
 class Output(Table):
-    chip_size: Annotated[int, whole(0, 256)] = 9
+    chip_size: Annotated[int | Literal["auto"], whole(0, 2304, "auto")] = "auto"
     full_frames: Annotated[int | Literal["all"], whole(0, MAX_EPISODES, "all")] = 1
     shard_episodes: Annotated[int | Literal["auto"], whole(1, 1_000_000, "auto")] = "auto"
     truth: Annotated[Literal["all"] | tuple[str, ...], some_of(*TRUTH), PlainSerializer(plain)] = "all"
@@ -64,8 +70,16 @@ class Environment(Table):
 
 
 class Release(Table):
-    speed: Annotated[Distribution, Drawn(units.SPEED.within(0, 1e3))]
-    min_separation: Annotated[Distribution, Drawn(units.NUMBER.within(0))] = default(0)
+    speed: Annotated[Distribution | None, Drawn(units.SPEED.within(0, 1e3), None)] = None
+    min_separation: Annotated[Distribution | str, Drawn(units.NUMBER.within(0), "auto")] = "auto"
+
+    @model_validator(mode="after")
+    def _can_separate(self) -> "Release":
+        if self.speed is None and not (
+            isinstance(self.min_separation, Distribution) and not self.min_separation.bounds[1]
+        ):
+            raise ValueError('needs a speed, such as "10 m/s". Only with min_separation = 0 may it be left out.')
+        return self
 
 
 class Recipe(Table):

@@ -1,20 +1,30 @@
 """The keys of the sensor."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from simcore.recipe import units
 from simcore.recipe.bands import Band
 from simcore.recipe.fields import PAIR, Fixed, Table, at_most, whole
 from simcore.recipe.quantities import default
 
-_DEFAULT_SMEAR = 8  # pixels
+MAX_SMEAR = 64  # pixels
+_DEFAULT_SMEAR = 8
 
 Electrons = Annotated[float, Fixed(units.NUMBER.within(0, 1e12))]
 OpticalLength = Annotated[float, Fixed(units.LENGTH.within(1e-7, 1e3))]
 Side = Annotated[int, whole(1, 8192)]
+
+
+class _Smear(Fixed):
+    """Annotates a number of pixels, a switch, or "auto"."""
+
+    def read(self, raw: Any) -> Any:
+        if isinstance(raw, str) and raw.strip().lower() == "auto":
+            return "auto"
+        return super().read(_DEFAULT_SMEAR * raw if isinstance(raw, bool) else raw)
 
 
 class Sensor(Table):
@@ -35,13 +45,8 @@ class Sensor(Table):
     hot_pixels: Annotated[float, Fixed(units.NUMBER.within(0, 0.2))] = 0
     dark_current: Annotated[float, Fixed(units.CURRENT.within(0, 1e15))] = default("0 electron/s")
     jitter: Annotated[float, Fixed(units.ANGLE.within(0, math.radians(1)))] = default("0 urad")
-    smear: Annotated[float, Fixed(units.NUMBER.within(0, 64))] = 0
+    smear: Annotated[float | Literal["auto"], _Smear(units.NUMBER.within(0, MAX_SMEAR))] = "auto"
     bands: Annotated[dict[str, Band], Field(min_length=1), at_most(32)]
-
-    @field_validator("smear", mode="before")
-    @classmethod
-    def _switch(cls, raw: Any) -> Any:
-        return _DEFAULT_SMEAR * raw if isinstance(raw, bool) else raw
 
     @property
     def focal_pixels(self) -> float:

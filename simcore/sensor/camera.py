@@ -25,6 +25,7 @@ class Formation(NamedTuple):
     observers: Float[Array, "knot 6 view episode"]
     aim: Float[Array, "knot 6 episode"]
     pole: Float[Array, "3 episode"]
+    radius: Float[Array, "object episode"]  # m about each centre that `clearance` leaves out
 
 
 class Sightings(NamedTuple):
@@ -35,8 +36,11 @@ class Sightings(NamedTuple):
     pixel: Float[Array, "episode object view frame 2"]  # NaN behind the camera
     visible: Bool[Array, "episode object view frame"]
     dilution: Float[Array, "episode object view frame"]  # 1 / range², and 0 where not visible
+    distance: Float[Array, "episode object view frame"]  # m
     clearance: Float[Array, "episode object"]  # the least distance in pixels to any object before it
     least_depth: Float[Array, "episode object"]  # m along the boresight, in any view and frame that has it in front
+    least_range: Float[Array, "episode object"]  # m
+    magnification: Float[Array, "episode object"]  # the most pixels that a metre of it spans, where it is visible
 
 
 def camera_axes(position: Vector, velocity: Vector, aim: Vector) -> tuple[Vector, Vector, Vector]:
@@ -80,6 +84,8 @@ def sight(
     visible &= (column >= -0.5) & (column < jnp.float32(camera.columns - 0.5))
     visible &= ~is_hidden(observer, position, Vector(*formation.pole[:, :, None, None, None]))
 
+    distance = line.length()
+    magnification = jnp.where(visible, scale * distance / depth, 0).astype(jnp.float32)
     return Sightings(
         jnp.stack(position, axis=-1)[:, :, 0],
         jnp.stack(velocity, axis=-1)[:, :, 0],
@@ -88,17 +94,23 @@ def sight(
         jnp.stack([row, column], axis=-1),
         visible,
         jnp.where(visible, 1 / line.dot(line), 0).astype(jnp.float32),
-        _clearance(row, column),
+        distance.astype(jnp.float32),
+        _clearance(row, column, formation.radius.T[..., None, None].astype(jnp.float32) * magnification),
         jnp.where(depth > 0, depth.astype(jnp.float32), jnp.inf).min(axis=(2, 3)),
+        distance.astype(jnp.float32).min(axis=(2, 3)),
+        magnification.max(axis=(2, 3)),
     )
 
 
-def _clearance(row: Float[Array, "episode object view frame"], column: Array) -> Float[Array, "episode object"]:
+def _clearance(
+    row: Float[Array, "episode object view frame"], column: Array, radius: Array
+) -> Float[Array, "episode object"]:
     places = jnp.arange(row.shape[1])[:, None, None]
 
     def nearer(other: Array, least: Array) -> Array:
         squared = (row - row[:, other, None]) ** 2 + (column - column[:, other, None]) ** 2
-        return jnp.where((other < places) & (squared < least), squared, least)
+        gap = jnp.sqrt(squared) - (radius + radius[:, other, None])
+        return jnp.where((other < places) & (gap < least), gap, least)
 
     least = lax.fori_loop(0, row.shape[1] - 1, nearer, jnp.full_like(row, jnp.inf))
-    return jnp.sqrt(least.min(axis=(2, 3)))
+    return least.min(axis=(2, 3))

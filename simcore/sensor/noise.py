@@ -44,6 +44,11 @@ class Detector:
         """To add to [..., band, exposure]."""
         return 0.0 if self.dark is None else self.dark[:, None]
 
+    @property
+    def floor_variance(self) -> Array:
+        """Of a pixel without an object's light or dark charge, in electrons²."""
+        return self.background + self.read_noise**2 + self.gain**2 / 12
+
     @staticmethod
     def of(background: float, read_noise: float, gain: float, offset: float, least_flat: float = 1) -> "Detector":
         single = partial(np.array, dtype=np.float32)

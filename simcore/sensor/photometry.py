@@ -60,7 +60,7 @@ def _inverse(weight: Array) -> Array:
     return 1 / jnp.maximum(weight, 1e-12)
 
 
-def _located(optics: Optics, pixel: Array, electrons: Array, moments: Array) -> Array:
+def located(optics: Optics, pixel: Array, electrons: Array, moments: Array) -> Array:
     """One position from all bands, each weighted by its brightness. It stays within the point spread's reach."""
     by_band = jnp.moveaxis(electrons, -2, 0), jnp.moveaxis(moments, -2, 0)
     moment, weight = accumulate(lambda band: (band[0] * band[1], band[0] ** 2), by_band)
@@ -87,7 +87,7 @@ def measure(
 
     columns = accumulate(along_rows, (counts[lit, lit], weights.level[:, 0], weights.slope[:, 0]))
     electrons, moments, full = accumulate(along_columns, (*columns, weights.level[:, 1], weights.slope[:, 1]))
-    return Measurement(electrons, _located(optics, pixel, electrons, moments), full > 0)
+    return Measurement(electrons, located(optics, pixel, electrons, moments), full > 0)
 
 
 def image_and_measure(
@@ -100,7 +100,7 @@ def image_and_measure(
         measured = measure(optics, detector, exposures.pixel, counts)
     else:
         electrons, moments, saturated = fit_patches(optics, detector, exposures, counts)
-        measured = Measurement(electrons, _located(optics, exposures.pixel, electrons, moments), saturated)
+        measured = Measurement(electrons, located(optics, exposures.pixel, electrons, moments), saturated)
     return by_object.reshape(*counts.shape[2:], *counts.shape[:2]), measured
 
 
@@ -124,7 +124,7 @@ def draw_measurement(optics: Optics, detector: Detector, exposures: Exposures) -
 
     # A pixel's variance is floor + source · share, and each sum over pixels is a product of two along the axes.
     level, lit_level, slope, lit_slope, lit_cross = accumulate(products, weights)
-    floor = detector.background + detector.read_noise**2 + detector.gain**2 / 12
+    floor = detector.floor_variance
     deviation = jnp.sqrt(floor * level[0] * level[1] + source * lit_level[0] * lit_level[1])
     shared = source * lit_cross * lit_level[::-1] * _inverse(deviation)
     variance = floor * slope * level[::-1] + source * lit_slope * lit_level[::-1]
@@ -138,4 +138,4 @@ def draw_measurement(optics: Optics, detector: Detector, exposures: Exposures) -
 
     peak = source * weights.shares[optics.reach, 0] * weights.shares[optics.reach, 1]
     near_full = (detector.background + peak + 7 * jnp.sqrt(floor + peak)) / detector.gain + detector.offset
-    return Measurement(electrons, _located(optics, exposures.pixel, electrons, moments), near_full >= FULL_SCALE - 1)
+    return Measurement(electrons, located(optics, exposures.pixel, electrons, moments), near_full >= FULL_SCALE - 1)

@@ -11,16 +11,19 @@ from scipy.sparse.linalg import splu
 from scipy.spatial.transform import Rotation
 
 from simcore.bench.reference import sky
+from simcore.bench.reference.light import SurfaceInBand
 from simcore.bench.reference.mesh import revolve
-from simcore.constants import BOLTZMANN, LIGHT_SPEED, PLANCK, STEFAN_BOLTZMANN, SUN_TEMPERATURE
+from simcore.constants import ASTRONOMICAL_UNIT, STEFAN_BOLTZMANN
 from simcore.recipe.schema import Recipe
 from simcore.space.ephemeris import Epoch
 
 _SKY_INTERVAL = 0.5  # s for which the Earth's light is held; the eclipse is sampled five times as often
+_EXPOSURE_ANGLE = 0.02  # rad that a body turns between two samples of an exposure
 
 
 class Curve(NamedTuple):
     intensity: np.ndarray  # [view, band, frame]
+    photons: np.ndarray  # the same in photons a second and sr
     projected_area: np.ndarray  # [view, frame]
     temperature: np.ndarray
     sunlit: np.ndarray
@@ -38,14 +41,6 @@ def compare(intensity: np.ndarray, temperature: np.ndarray, reference: Curve) ->
     relative = np.sqrt(np.mean((intensity / reference.intensity - 1) ** 2, axis=-1))
     overall = np.linalg.norm(intensity - reference.intensity, axis=-1) / np.linalg.norm(reference.intensity, axis=-1)
     return Errors(float(relative.max()), float(overall.max()), float(np.abs(temperature - reference.temperature).max()))
-
-
-def planck(band: tuple[float, float], temperature: np.ndarray | float) -> np.ndarray:
-    """Eq. 15 over a band, in W/(m² sr)."""
-    nodes, weights = sky.gauss(16)
-    wavelength = (band[0] + band[1] + (band[1] - band[0]) * nodes) / 2
-    exponent = PLANCK * LIGHT_SPEED / (BOLTZMANN * np.multiply.outer(temperature, wavelength))
-    return 2 * PLANCK * LIGHT_SPEED**2 / wavelength**5 / np.expm1(exponent) @ weights * (band[1] - band[0]) / 2
 
 
 def drawn_values(recipe: Recipe, episode: Mapping[str, np.ndarray], place: int) -> dict[str, float]:
@@ -82,9 +77,9 @@ def light_curve(
     """
     values, frames = drawn_values(recipe, episode, place), episode["time"]
     kind = list(recipe.objects.values())[episode["truth/entry"][place]].shape.kind
-    mesh = revolve(kind, {key.removeprefix("shape."): value for key, value in values.items()}, *grid)
+    mesh = revolve(kind, {key.removeprefix("shape."): value for key, value in values.items()}, values["wall"], *grid)
     material, environment = list(recipe.materials.values())[int(values["material"])], recipe.environment
-    capacity = material.density * material.specific_heat * values["wall"] * mesh.area
+    capacity = material.density * material.specific_heat * mesh.volume
 
     scene = list(recipe.scenes)[episode["scene"]]
     start = recipe.scenes[scene].start
@@ -97,6 +92,7 @@ def light_curve(
     positions, suns = flight(instants)[:3].T, epoch.sun(instants)[:, :3]
     shares = np.array([sky.sunlit(position, sun, epoch.pole) for position, sun in zip(positions, suns, strict=True)])
     to_sun = sky.unit(suns - positions)
+    solar_flux = environment.solar_constant * (ASTRONOMICAL_UNIT / np.linalg.norm(suns - positions, axis=1).mean()) ** 2
 
     @lru_cache(maxsize=2)
     def earth_light(time: float) -> sky.EarthLight:
@@ -106,13 +102,11 @@ def light_curve(
         """Sunlight, direct and by way of the Earth, and the Earth's infrared (Eqs. 7–9)."""
         infrared, albedo = earth.on(normals)
         direct = np.interp(time, instants, shares) * np.maximum(to_sun[np.searchsorted(instants, time)] @ normals, 0)
-        return environment.solar_constant * (
-            direct + environment.albedo * albedo
-        ), environment.earth_infrared * infrared
+        return solar_flux * (direct + environment.albedo * albedo), environment.earth_infrared * infrared
 
     @lru_cache(maxsize=2)
     def solver(length: float) -> Callable[[np.ndarray], np.ndarray]:
-        conduction = material.conductivity * values["wall"] * mesh.laplacian
+        conduction = material.conductivity * mesh.laplacian
         return splu(sparse.diags_array(capacity / length).tocsc() - conduction).solve
 
     def warm(temperature: np.ndarray, start: float, stop: float) -> np.ndarray:
@@ -129,29 +123,38 @@ def light_curve(
             temperature = solve(capacity / length * temperature + flux * mesh.area)
         return temperature
 
-    def radiance(
-        band: tuple[float, float], temperature: np.ndarray, sunlight: np.ndarray, infrared: np.ndarray
-    ) -> np.ndarray:
-        """Eqs. 12–15."""
-        emissivity = material.emissivity if sum(band) / 2 >= 3e-6 else material.solar_absorptance
-        reflected = sunlight * planck(band, SUN_TEMPERATURE) / (STEFAN_BOLTZMANN * SUN_TEMPERATURE**4)
-        if flux := environment.earth_infrared:
-            reflected += infrared * planck(band, (flux / STEFAN_BOLTZMANN) ** 0.25) / flux
-        return emissivity * planck(band, temperature) + (1 - emissivity) * reflected
+    surfaces = {name: SurfaceInBand(recipe, material, name) for name in recipe.sensor.bands}
+    rate = sum(abs(values.get(f"motion.{name}", 0)) for name in ("rate", "cone_rate", "spin_rate"))
+
+    def exposed(name: str, time: float, sights: np.ndarray, temperature: np.ndarray) -> np.ndarray:
+        """Eq. 16 as [view, energy and photons], averaged over the band's exposure while the body turns."""
+        exposure, surface = recipe.sensor.bands[name].exposure, surfaces[name]
+        count = int(rate * exposure / _EXPOSURE_ANGLE) + 1
+        emitted, total = surface.emitted(temperature), np.zeros((len(sights), 2))
+        for turn in rotation(values, time + exposure * ((np.arange(count) + 0.5) / count - 0.5)).as_matrix():
+            normals = turn @ mesh.normal.T
+            radiance = emitted + surface.reflected(*irradiances(time, normals, earth_light(time)))
+            total += mesh.area * np.maximum(sights @ normals, 0) @ radiance
+        return total / count
 
     temperature, now = np.full(len(mesh.area), values["initial_temperature"]), 0.0
     attitude, path, results = rotation(values, frames), flight(frames)[:3].T, []
     for frame, time in enumerate(frames):
         temperature, now = warm(temperature, now, time) if time > now else temperature, time
-        normals = attitude[frame].as_matrix() @ mesh.normal.T
-        falling = irradiances(time, normals, earth_light(time))
-        radiances = np.stack([radiance(band.range, temperature, *falling) for band in recipe.sensor.bands.values()])
-        shown = mesh.area * np.maximum(sky.unit(episode["sensor/position"][:, frame] - path[frame]) @ normals, 0)
-        results.append(
-            (shown @ radiances.T, shown.sum(axis=1), np.average(temperature, weights=mesh.area))
-        )  # Eqs. 16, 11
-    intensity, area, mean = (np.stack(series, axis=-1) for series in zip(*results, strict=True))
-    return Curve(intensity, area, mean, np.interp(frames, instants, shares), path, attitude)
+        sights = sky.unit(episode["sensor/position"][:, frame] - path[frame])
+        light = np.stack([exposed(name, time, sights, temperature) for name in surfaces], axis=1)
+        shown = np.maximum(sights @ attitude[frame].as_matrix() @ mesh.normal.T, 0) @ mesh.area  # Eq. 11
+        results.append((light[..., 0], light[..., 1], shown, np.average(temperature, weights=mesh.area)))
+    intensity, photons, area, mean = (np.stack(series, axis=-1) for series in zip(*results, strict=True))
+    return Curve(intensity, photons, area, mean, np.interp(frames, instants, shares), path, attitude)
+
+
+def expected_electrons(recipe: Recipe, episode: Mapping[str, np.ndarray], curve: Curve) -> np.ndarray:
+    """The electrons of a curve's photons in each exposure, as [view, band, frame], were the object always in view."""
+    sensor = recipe.sensor
+    squared_range = np.sum((episode["sensor/position"] - curve.position) ** 2, axis=-1)[:, None]
+    exposures = np.array([[band.exposure] for band in sensor.bands.values()])
+    return curve.photons / squared_range * np.pi * sensor.aperture**2 / 4 * exposures * sensor.efficiency
 
 
 def episode_of(arrays: Mapping[str, np.ndarray], row: int) -> dict[str, np.ndarray]:

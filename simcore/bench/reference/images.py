@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtr
 
-from simcore.constants import LIGHT_SPEED, PLANCK
 from simcore.recipe.schema import Recipe
 
 
@@ -13,10 +12,7 @@ def deviations(
     recipe: Recipe, episode: Mapping[str, np.ndarray], counts: np.ndarray, origin: tuple[int, int], frame: int = 0
 ) -> np.ndarray:
     """How far each pixel of the first view and band is from its expected counts, in deviations of its noise."""
-    sensor, band = recipe.sensor, next(iter(recipe.sensor.bands.values()))
-    distance = np.linalg.norm(episode["truth/position"][:, frame] - episode["sensor/position"][0, frame], axis=1)
-    energy = episode["truth/intensity"][:, 0, 0, frame] / distance**2 * np.pi * sensor.aperture**2 / 4 * band.exposure
-    electrons = sensor.efficiency * energy * np.mean(band.range) / (PLANCK * LIGHT_SPEED)
+    sensor, electrons = recipe.sensor, episode["truth/electrons"][:, 0, 0, frame]
     down, along = (
         np.diff(ndtr((first + np.arange(-0.5, side) - centre[:, None]) / sensor.psf_sigma))
         for first, side, centre in zip(origin, counts.shape, episode["truth/pixel"][:, 0, frame].T, strict=True)
