@@ -30,7 +30,7 @@ def flight_of(recipe: RecipeSource, episode: int) -> Flight:
     recipe = load_recipe(recipe)
     cast = Cast(recipe, np.array([episode]))
     number = int(cast.scene[0])
-    stage, values = stages_of(recipe)[number], cast.scenes[number].values
+    stage, values = stages_of(recipe, lenient=True)[number], cast.scenes[number].values
     start = stage.fly(cast, cast.scenes[number]).bodies[0, :, 0]
     epoch = Epoch(instant_of(values["start"][0])) if "start" in values else stage.epoch
     end = values["path.duration"][0] if "path.duration" in values else orbital_period(start)[0]

@@ -1,5 +1,6 @@
 """A scene's Sun, path and observers at the knots of a trajectory, and the refusal of those that cannot fly."""
 
+import warnings
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import NamedTuple
@@ -8,16 +9,16 @@ import numpy as np
 
 from simcore.arrays import Vector
 from simcore.engine.cast import MAX_ATTEMPTS, Cast, Group
-from simcore.errors import RecipeError
+from simcore.errors import DatasetWarning, RecipeError
 from simcore.geodesy import EARTH_EQUATORIAL_RADIUS
 from simcore.recipe.objects import SETTLED
-from simcore.recipe.scenes import Arc, Elements, Orbit, Relative, Scene, State, Tle
+from simcore.recipe.scenes import Arc, Elements, MeanElements, Orbit, Relative, Scene, State
 from simcore.recipe.schema import Recipe, Window
 from simcore.recipe.units import instant_of
 from simcore.space.earth import altitude, is_hidden
 from simcore.space.ephemeris import FIRST_DATE, LAST_DATE, Epoch
 from simcore.space.kepler import companion, inverse_axis, lambert, least_radius, propagate, state_from_elements
-from simcore.space.satellites import FlightError, satellite_states
+from simcore.space.satellites import FlightError, Satellite
 from simcore.space.trajectory import KNOT_SPACING, knot_times
 
 Values = dict[str, np.ndarray]
@@ -26,6 +27,7 @@ _REMEDIES = {
     "elements": "semi_major_axis is from the Earth's centre",
     "state": "Its position is from the Earth's centre",
     "tle": "Use elements of that date",
+    "omm": "Use elements of that date",
     "relative": "Raise its elevation, or lower its range",
 }
 
@@ -40,9 +42,14 @@ class Flown(NamedTuple):
 
 
 class Stage:
-    """One scene of a recipe, ready to fly. With `whole_orbit`, its path must also clear the ground before the start."""
+    """One scene of a recipe, ready to fly. With `whole_orbit`, its path must also clear the ground before the start.
 
-    def __init__(self, name: str, scene: Scene, window: Window, whole_orbit: bool = False) -> None:
+    A `lenient` one flies element sets of any age and type, without a warning.
+    """
+
+    def __init__(
+        self, name: str, scene: Scene, window: Window, whole_orbit: bool = False, lenient: bool = False
+    ) -> None:
         self._key, self._scene, self._window, self._whole_orbit = f"scenes.{name}", scene, window, whole_orbit
         self._flights = {"path": scene.path} | {f"observers.{n}": item for n, item in enumerate(scene.observers)}
         self._times = np.append(knot_times(window.end), [window.start, window.end])
@@ -56,6 +63,16 @@ class Stage:
         self.epoch = Epoch(start)  # the only one, unless the start is drawn
         self.sun = self.epoch.sun(knot_times(window.end))
         self._tracks: dict[str, np.ndarray] = {}
+        self._satellites = {
+            key: Satellite(flight) for key, flight in self._flights.items() if isinstance(flight, MeanElements)
+        }
+        for key in () if lenient else self._satellites:
+            self._check_elements(key)
+
+    @property
+    def is_perturbed(self) -> bool:
+        """Whether the path follows SGP4, and not a two-body orbit."""
+        return "path" in self._satellites
 
     def knots(self) -> np.ndarray:
         """Those of a scene in which nothing is drawn."""
@@ -80,7 +97,7 @@ class Stage:
         epochs, failing = np.full(len(episodes), self.epoch), np.arange(len(episodes))
         knots = np.empty((len(self._times), 6, len(self._flights), len(episodes)))
         # Only flights that are tied to the calendar gain from another start, and a start takes long to set up.
-        is_dated = any(isinstance(flight, Arc | Tle) for flight in self._flights.values())
+        is_dated = any(isinstance(flight, Arc | MeanElements) for flight in self._flights.values())
         for attempt in range(MAX_ATTEMPTS):
             for key, number, _ in self._scene.numbers() if attempt else ():
                 if key != "start" or is_dated:
@@ -156,8 +173,8 @@ class Stage:
         return np.stack(bodies, axis=2), faults
 
     def _states(self, key: str, flight: Orbit, own: Values, epochs: np.ndarray) -> np.ndarray:
-        if isinstance(flight, Tle):
-            return np.stack([self._track(key, flight, epoch) for epoch in epochs], axis=-1)
+        if isinstance(flight, MeanElements):
+            return np.stack([self._track(key, epoch) for epoch in epochs], axis=-1)
         if isinstance(flight, Elements):
             return propagate(state_from_elements(**own), self._times)
         if isinstance(flight, State):
@@ -173,20 +190,31 @@ class Stage:
             )
         return propagate(lambert(ends[0], ends[1], own["duration"]), self._times)
 
-    def _track(self, key: str, flight: Tle, epoch: Epoch) -> np.ndarray:
+    def _track(self, key: str, epoch: Epoch) -> np.ndarray:
         if epoch is self.epoch and key in self._tracks:
             return self._tracks[key]
         try:
-            states = satellite_states(flight.lines, epoch, self._times)
+            states = self._satellites[key].states(epoch, self._times)
         except FlightError as error:
-            raise RecipeError(f"{self._key}.{key} ({flight.name}) {error}. {_REMEDIES['tle']}.") from None
+            raise RecipeError(f"{self._key}.{key} {error}") from None
         return self._tracks.setdefault(key, states) if epoch is self.epoch else states
+
+    def _check_elements(self, key: str) -> None:
+        """Refuse sets of the wrong type or too far from any start, and warn of those that are weeks away."""
+        try:
+            doubt = self._satellites[key].check(self._scene.start, self._window.end)
+        except FlightError as error:
+            raise RecipeError(f"{self._key}.{key} {error}") from None
+        if doubt:
+            self._track(key, self.epoch)  # a set that has decayed is refused, and needs no warning
+            warnings.warn(f"{self._key}.{key} {doubt}", DatasetWarning, stacklevel=2)
 
 
 def _poles(epochs: np.ndarray) -> np.ndarray:
     return np.stack([epoch.pole for epoch in epochs], axis=-1)
 
 
-def stages_of(recipe: Recipe) -> list[Stage]:
+def stages_of(recipe: Recipe, lenient: bool = False) -> list[Stage]:
+    """`lenient` is for a stored dataset, whose element sets were flown whatever their age and type."""
     settles = any(item.initial_temperature == SETTLED for item in recipe.objects.values())
-    return [Stage(name, scene, recipe.window, settles) for name, scene in recipe.scenes.items()]
+    return [Stage(name, scene, recipe.window, settles, lenient) for name, scene in recipe.scenes.items()]

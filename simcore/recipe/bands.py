@@ -3,23 +3,37 @@
 from itertools import pairwise
 from typing import Annotated, Any
 
-from pydantic import ValidationInfo, ValidatorFunctionWrapHandler, field_validator
+from pydantic import (
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import PydanticKnownError
 
 from simcore.recipe import units
-from simcore.recipe.fields import PAIR, Fixed, Table, at_most
-from simcore.recipe.quantities import Share, Wavelength, default
+from simcore.recipe.fields import PAIR, Fixed, Table
+from simcore.recipe.quantities import default
+from simcore.recipe.spectra import Points, filter_response, read_response, written
+
+Wavelength = Annotated[float, Fixed(units.WAVELENGTH)]
 
 
 class Band(Table):
-    """A response takes the place of the range, which is then where it passes any light."""
+    """A response takes the place of the range, which is then where it passes any light.
 
-    response: Annotated[tuple[Annotated[tuple[Wavelength, Share], PAIR], ...], at_most(2000)] = ()
+    A filter or a file is read when the recipe is, so the recipe and its datasets hold the points themselves.
+    """
+
+    filter: None = None
+    response: Annotated[Points, PlainValidator(read_response), PlainSerializer(written)] = ()
     range: Annotated[tuple[Wavelength, Wavelength], PAIR] = default(None)
     exposure: Annotated[float, Fixed(units.TIME.within(1e-9))]
 
     @property
-    def passband(self) -> tuple[float, float] | tuple[tuple[float, float], ...]:
+    def passband(self) -> tuple[float, float] | Points:
         return self.response or self.range
 
     @property
@@ -31,16 +45,19 @@ class Band(Table):
         moment = sum((b - a) * (p * (2 * a + b) + q * (a + 2 * b)) / 3 for a, p, b, q in pieces)
         return moment / sum((b - a) * (p + q) for a, p, b, q in pieces)
 
-    @field_validator("response")
+    @model_validator(mode="before")
     @classmethod
-    def _trimmed(cls, points: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
-        if len(points) == 1 or any(one[0] >= other[0] for one, other in pairwise(points)):
-            raise ValueError("needs two points or more, with rising wavelengths.")
-        passing = [index for index, (_, share) in enumerate(points) if share]
-        if points and not passing:
-            raise ValueError("is 0 everywhere.")
-        points = points and points[max(passing[0] - 1, 0) : passing[-1] + 2]
-        return points
+    def _filter_as_response(cls, raw: Any) -> Any:
+        if not isinstance(raw, dict) or "filter" not in raw:
+            return raw
+        if raw["filter"] is False:
+            return raw | {"filter": None}
+        if raw.get("response"):
+            raise ValueError("has both a filter and a response. Keep one.")
+        try:
+            return raw | {"filter": None, "response": written(filter_response(raw["filter"]))}
+        except ValueError as error:
+            raise ValueError(f'has filter = "{raw["filter"]}", which {error}') from None
 
     @field_validator("range", mode="wrap")
     @classmethod

@@ -62,6 +62,16 @@ class Fixed:
         return core_schema.no_info_plain_validator_function(self.read, serialization=writer)
 
 
+class FixedOrNone(Fixed):
+    """Annotates a constant that may be left out."""
+
+    def read(self, raw: Any) -> Any:
+        return None if raw is None else super().read(raw)
+
+    def write(self, value: Any) -> Any:
+        return None if value is None else super().write(value)
+
+
 class Drawn(Fixed):
     """Annotates a constant or a distribution, or else one of `words`."""
 

@@ -21,8 +21,8 @@ def merge(base: Any, change: Any, key: tuple[str, ...] = ()) -> Any:
         return _merge_items(base, change, key)
     if key not in COLLECTIONS and _replaces(base, change):
         base = None
-    if isinstance(base, dict) and base.get("kind") == "tle":
-        base = _inherited_of_tle(base, change, key)
+    if isinstance(base, dict):
+        base = _inherited(base, change, key)
     merged = dict(base) if isinstance(base, dict) else {}
     for name, value in change.items():
         if value is False and key in COLLECTIONS and name not in merged:
@@ -42,13 +42,32 @@ def _replaces(base: Any, change: dict[str, Any]) -> bool:
     return "kind" in change and change["kind"] != base.get("kind")
 
 
-def _inherited_of_tle(base: dict[str, Any], change: dict[str, Any], key: tuple[str, ...]) -> dict[str, Any]:
-    """New lines replace all, and a new file is searched for the old name. A new name must not relabel old lines."""
-    if "lines" in change or "file" in change:
-        return {name: base[name] for name in ("kind", "name") if name in base and (name == "kind" or "file" in change)}
-    if "lines" in base and change.get("name", base.get("name")) != base.get("name"):
+def _inherited(base: dict[str, Any], change: dict[str, Any], key: tuple[str, ...]) -> dict[str, Any]:
+    """A table without the keys that a change makes obsolete."""
+    obsolete: Iterable[str] = ()
+    if base.get("kind") in ("tle", "omm"):
+        obsolete = _obsolete_of_element_sets(base, change, key)
+    elif key[:-1] == ("sensor", "bands") and any(change.get(name) for name in ("range", "response", "filter")):
+        obsolete = {"response", "filter"} - change.keys()
+    elif key[:-1] == ("sensor", "bands") and "response" in change:
+        obsolete = ["filter"]
+    elif _is_spectrum(key) and change.keys() & {"file", "points"}:
+        obsolete = base  # its unit, column and scale were those of the old table
+    return {name: value for name, value in base.items() if name not in obsolete}
+
+
+def _is_spectrum(key: tuple[str, ...]) -> bool:
+    return key[:-2] + key[-1:] in {("sensor", "bands", "response"), ("materials", "reflectance")}
+
+
+def _obsolete_of_element_sets(base: dict[str, Any], change: dict[str, Any], key: tuple[str, ...]) -> set[str]:
+    """New sets replace all, and a new file is searched for the old name. A new name must not relabel old sets."""
+    typed = {"lines", "sets"}
+    if change.keys() & {"file", *typed}:
+        return {"file", *typed} if "file" in change else {"file", "name", *typed}
+    if base.keys() & typed and change.get("name", base.get("name")) != base.get("name"):
         raise RecipeError(f"{'.'.join(key)}.name cannot pick another object by itself. Give its file or lines too.")
-    return base
+    return set()
 
 
 def _merge_items(base: list[Any], change: dict[str, Any], key: tuple[str, ...]) -> list[Any]:

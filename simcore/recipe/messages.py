@@ -75,6 +75,7 @@ def _line(finding: Any, parts: list[str]) -> str:
     if kind == "value_error" and not parts:
         return str(context["error"])
     cause = context["error"] if kind == "value_error" else _CAUSES.get(kind, f"is not allowed. {finding['msg']}.")
-    if kind == "value_error" and isinstance(value, dict) and len(value) > 1:  # a fault of a whole table
+    is_table = isinstance(value, dict) and (len(value) > 1 or "file" in value)
+    if kind == "value_error" and is_table:  # a fault of the whole of it
         return f"{key} {cause}"
     return f"{key} = {json.dumps(value, default=str, ensure_ascii=False)[:120]} {cause}"

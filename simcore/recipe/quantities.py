@@ -8,7 +8,6 @@ from simcore.recipe.distributions import Distribution
 from simcore.recipe.fields import Drawn, Fixed
 
 Share = Annotated[float, Fixed(units.NUMBER.within(0, 1))]
-Wavelength = Annotated[float, Fixed(units.LENGTH.within(1e-7, 1e-4))]
 Size = Annotated[Distribution, Drawn(units.LENGTH.within(1e-3, 1e3))]
 Angle = Annotated[Distribution, Drawn(units.ANGLE)]
 HalfTurn = Annotated[Distribution, Drawn(units.ANGLE.within(0, math.pi))]

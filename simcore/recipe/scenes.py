@@ -1,15 +1,16 @@
 """The keys of a scene: its start, its path and its observers."""
 
+from abc import abstractmethod
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
-from simcore.recipe import units
+from simcore.recipe import omm, tle, units
 from simcore.recipe.distributions import Distribution
-from simcore.recipe.fields import Drawn, DrawnInstant, Table, at_most
+from simcore.recipe.element_sets import ElementSet
+from simcore.recipe.fields import Drawn, DrawnInstant, FixedOrNone, Table, at_most
 from simcore.recipe.quantities import Angle, Elevation, HalfTurn, default
-from simcore.recipe.tle import element_set
 
 Coordinate = Annotated[Distribution, Drawn(units.LENGTH.within(-1e9, 1e9))]
 Speed = Annotated[Distribution, Drawn(units.SPEED.within(-2e4, 2e4))]
@@ -66,21 +67,57 @@ class State(Table):
     velocity: Velocity
 
 
-class Tle(Table):
-    """A `file` is read when the recipe is, so the recipe and its datasets hold the lines themselves."""
+class MeanElements(Table):
+    """One object's element sets for SGP4, in the order of their epochs.
 
-    kind: Literal["tle"]
+    A `file` is read when the recipe is, so the recipe and its datasets hold the sets themselves.
+    """
+
+    kind: str
     name: str | None = None
-    lines: tuple[str, str] = ("", "")
     file: None = None
+    max_age: Annotated[float | None, FixedOrNone(units.TIME.above(0))] = None
+
+    @abstractmethod
+    def element_sets(self) -> list[ElementSet]: ...
+
+    @classmethod
+    @abstractmethod
+    def _read(cls, raw: dict[str, Any]) -> dict[str, Any]:
+        """The name and the clean sets of the object that a table picks."""
 
     @model_validator(mode="before")
     @classmethod
-    def _read(cls, raw: Any) -> Any:
+    def _with_sets(cls, raw: Any) -> Any:
         if not isinstance(raw, dict) or raw.keys() - cls.model_fields.keys():
             return raw  # which is then refused
-        name, lines = element_set(raw.get("lines"), raw.get("file"), raw.get("name"))
-        return {"kind": raw["kind"], "name": name, "lines": lines}
+        return raw | {"file": None} | cls._read(raw)
+
+
+class Tle(MeanElements):
+    kind: Literal["tle"]
+    lines: tuple[str, ...] = ()
+
+    def element_sets(self) -> list[ElementSet]:
+        return [tle.element_set(pair) for pair in zip(self.lines[::2], self.lines[1::2], strict=True)]
+
+    @classmethod
+    def _read(cls, raw: dict[str, Any]) -> dict[str, Any]:
+        name, sets = tle.read_sets(raw.get("lines"), raw.get("file"), raw.get("name"))
+        return {"name": name, "lines": [line for one in sets for line in one.elements]}
+
+
+class Omm(MeanElements):
+    kind: Literal["omm"]
+    sets: tuple[dict[str, Any], ...] = ()
+
+    def element_sets(self) -> list[ElementSet]:
+        return list(map(omm.element_set, self.sets))
+
+    @classmethod
+    def _read(cls, raw: dict[str, Any]) -> dict[str, Any]:
+        name, sets = omm.read_sets(raw.get("sets"), raw.get("file"), raw.get("name"))
+        return {"name": name, "sets": [one.elements for one in sets]}
 
 
 class Relative(Table):
@@ -90,7 +127,7 @@ class Relative(Table):
     elevation: Elevation
 
 
-Orbit = Arc | Elements | State | Tle
+Orbit = Arc | Elements | State | Tle | Omm
 
 
 class Scene(Table):

@@ -2,14 +2,12 @@
 
 import re
 import unicodedata
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from pathlib import Path
 from typing import Any
 
-from simcore.errors import suggest
-from simcore.recipe.fields import checked_file
+from simcore.recipe.element_sets import ElementSet, Entry, catalogue_text, history_of
 
-_MOST_BYTES = 50 * 10**6
 _LENGTH = 69
 _COLUMNS = (
     re.compile(
@@ -21,38 +19,36 @@ _COLUMNS = (
 )
 
 
-def element_set(lines: Any, file: Any, wanted: Any) -> tuple[str, tuple[str, str]]:
-    """The name and the two clean lines of the one set that is given, or of the one that `wanted` names or numbers.
+def read_sets(lines: Any, file: Any, wanted: Any) -> tuple[str, list[ElementSet]]:
+    """The name and the sets of the one object that is given, or of the one that `wanted` names or numbers.
 
     The message of a ValueError continues the words "KEY = VALUE".
     """
     if (lines is None) == (file is None):
         raise ValueError("needs either lines or a file.")
     if file is not None:
-        text = Path(checked_file(file, _MOST_BYTES)).read_text(encoding="utf-8-sig", errors="replace")
+        text = catalogue_text(file)
     else:
         text = "\n".join(map(str, lines)) if isinstance(lines, list | tuple) else str(lines)
     rows = ["", *filter(None, map(str.strip, unicodedata.normalize("NFKC", text).splitlines()))]
-    sets = []
+    entries = []
     for (before, first), second in zip(pairwise(rows), rows[2:], strict=False):
         if first.startswith("1 ") and second.startswith("2 "):
             pair = _padded(first), _padded(second)
-            sets.append((before.removeprefix("0 ") if before and not before.startswith("2 ") else pair[0][2:7], pair))
-    if not sets:
+            entries.append(Entry("" if before.startswith("2 ") else before.removeprefix("0 "), pair[0][2:7], pair))
+    if not entries and "MEAN_MOTION" in text:
+        raise ValueError('holds an OMM, not two-line elements. Write kind = "omm".')
+    if not entries:
         raise ValueError('holds no element set. That is two lines of plain text, which start with "1 " and "2 ".')
+    return history_of(entries, wanted, file is not None, element_set)
 
-    if wanted is not None and (file is not None or len(sets) > 1 or str(wanted).isdecimal()):
-        key, names = str(wanted).strip().casefold(), [name for name, _ in sets]
-        sets = [
-            (name, pair) for name, pair in sets if key == name.casefold() or key.zfill(5) == pair[0][2:7].casefold()
-        ]
-        if not sets:
-            raise ValueError(f"holds no object of that name or number. {suggest(key, names)[:200]}")
-    if len({pair for _, pair in sets}) > 1:
-        remedy = "Keep the one that you want." if wanted else f'Pick one, as in name = "{sets[0][0]}".'
-        raise ValueError(f"holds {len(sets):,} element sets{' of that name' * bool(wanted)}. {remedy}")
-    _check(sets[0][1])
-    return sets[0][0] if wanted is None else str(wanted), sets[0][1]
+
+def element_set(pair: tuple[str, str]) -> ElementSet:
+    """The set of two lines, which are checked."""
+    _check(pair)
+    year, day, kind = int(pair[0][18:20]), float(pair[0][20:32].replace(" ", "0")), pair[0][62]
+    epoch = datetime(year + (2000 if year < 57 else 1900), 1, 1, tzinfo=UTC) + timedelta(days=day - 1)
+    return ElementSet(epoch, int(kind) if kind.isdecimal() else 0, pair)
 
 
 def _padded(line: str) -> str:
@@ -65,10 +61,12 @@ def _check(pair: tuple[str, str]) -> None:
     for number, (line, columns) in enumerate(zip(pair, _COLUMNS, strict=True), 1):
         if not columns.fullmatch(line):
             raise ValueError(
-                f"has a line {number} whose columns are out of place. It needs all {_LENGTH}, with every space."
+                f"has a line {number} whose columns are out of place. It needs all {_LENGTH}, with every space: {line}"
             )
         total = sum(int(sign) if sign.isdigit() else sign == "-" for sign in line[:-1]) % 10
         if total != int(line[-1]):
-            raise ValueError(f"has a mistyped line {number}: its checksum is {line[-1]}, and its digits give {total}.")
+            raise ValueError(
+                f"has a mistyped line {number}: its checksum is {line[-1]}, and its digits give {total}: {line}"
+            )
     if pair[0][2:7] != pair[1][2:7]:
         raise ValueError("has lines of two different objects.")

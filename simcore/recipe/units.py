@@ -9,6 +9,7 @@ from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from astropy import units
 
 _QUANTITY = re.compile(r"([-+]?(?:\d+(?:_\d+)*\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*)")
@@ -19,6 +20,7 @@ _SPELLINGS = {
     r"\b(turns?|revs?)\b": "cycle",
     r"\bmicrons\b": "um",
     r"\b(sec|seconds)\b": "s",
+    r"\b(minute|hour|day|week|year)s\b": r"\1",
     r"\bfps\b": "Hz",
     r"\be-?(?=\s*/)|\belectrons\b": "electron",
     r"\binches\b|\bin\b": "inch",
@@ -61,29 +63,37 @@ class Dimension:
         """A value as a recipe would hold it; `read` gives it back exactly."""
         return f"{value!r} {self.unit}" if self.unit else value
 
+    def split(self, raw: Any) -> tuple[float, str]:
+        """The number of a typed value, and the text of its unit. Errors are as those of `convert`."""
+        if isinstance(raw, bool) or not isinstance(raw, str | numbers.Real | units.Quantity):
+            raise ValueError(f"is not {self.noun}. {self._remedy}")
+        match = _QUANTITY.fullmatch(str(raw).strip().replace("−", "-"))
+        if match is None or not math.isfinite(float(match[1])):
+            raise ValueError(f"is not a finite number. {self._remedy}")
+        if re.match(r"[,.\d]", match[2]) and not re.match(r"1 ?/", match[2]):
+            raise ValueError(f"is ambiguous. Use a decimal point, and no separator for thousands. {self._remedy}")
+        if re.match(r"[-+–±*]|to\b", match[2]):
+            raise ValueError("is more than one number. For a range write KEY.uniform = [low, high].")
+        return float(match[1]), match[2]
+
+    @property
+    def _remedy(self) -> str:
+        return f"Write {self.noun}, such as {self.example}."
+
     def convert(self, raw: Any, difference: bool = False) -> float:
         """A typed value in SI units. As a `difference`, "5 deg_C" is 5 K and not 278.15 K.
 
         The message of a ValueError continues the words "KEY = VALUE".
         """
-        remedy = f"Write {self.noun}, such as {self.example}."
-        if isinstance(raw, bool) or not isinstance(raw, str | numbers.Real | units.Quantity):
-            raise ValueError(f"is not {self.noun}. {remedy}")
-        match = _QUANTITY.fullmatch(str(raw).strip().replace("−", "-"))
-        if match is None or not math.isfinite(float(match[1])):
-            raise ValueError(f"is not a finite number. {remedy}")
-        if re.match(r"[,.\d]", match[2]) and not match[2].startswith("1/"):
-            raise ValueError(f"is ambiguous. Use a decimal point, and no separator for thousands. {remedy}")
-        if re.match(r"[-+–±*]|to\b", match[2]):
-            raise ValueError("is more than one number. For a range write KEY.uniform = [low, high].")
-        if self.unit and not match[2]:
-            raise ValueError(f"has no unit. {remedy}")
+        number, unit = self.split(raw)
+        if self.unit and not unit:
+            raise ValueError(f"has no unit. {self._remedy}")
         try:
-            value = _to_si(float(match[1]), match[2], self.unit)
+            value = _to_si(number, unit, self.unit)
             if difference:
-                value -= _to_si(0, match[2], self.unit)
+                value -= _to_si(0, unit, self.unit)
         except (ValueError, units.UnitsError):
-            raise ValueError(f'has the unit "{match[2]}", which is not one for {self.noun}. {remedy}') from None
+            raise ValueError(f'has the unit "{unit}", which is not one for {self.noun}. {self._remedy}') from None
         return settle(value)
 
     def read(self, raw: Any) -> float:
@@ -108,6 +118,15 @@ def _to_si(value: float, text: str, target: str) -> float:
     if target == "electron/s" and unit.is_equivalent("Hz"):
         unit *= units.electron
     return float(unit.to(_parse(target), value, equivalencies=units.temperature() if target == "K" else []))
+
+
+def in_metres(values: Any, unit: str) -> np.ndarray:
+    """The wavelengths of values that are lengths, wavenumbers or frequencies."""
+    try:
+        with np.errstate(divide="ignore"):
+            return np.asarray(_parse(unit).to(units.m, np.asarray(values, float), equivalencies=units.spectral()))
+    except (ValueError, units.UnitsError):
+        raise ValueError(f'has the unit "{unit}". Use one for a wavelength, such as "nm", "um" or "1/cm".') from None
 
 
 @lru_cache(maxsize=256)
@@ -147,6 +166,7 @@ class _Instants(Dimension):
 INSTANT = _Instants("a date and time", "s", low=-6e10, high=2e11)
 NUMBER = Dimension("a plain number")
 LENGTH = Dimension("a length", "m", '"2 mm"')
+WAVELENGTH = Dimension("a wavelength", "m", '"8 um"', 1e-8, 1e-3)
 TIME = Dimension("a time", "s", '"15 s"')
 FREQUENCY = Dimension("a frequency", "Hz", '"10 Hz"')
 ANGLE = Dimension("an angle", "rad", '"20 deg"')

@@ -36,6 +36,7 @@ class Epoch:
     """The sky from one instant on. Times are seconds since then, and vectors are GCRS."""
 
     def __init__(self, start: datetime) -> None:
+        self.start = start
         self._time = timescale().from_datetime(start)
         self._earth_to_gcrs: np.ndarray = itrs.rotation_at(self._time).T
 
