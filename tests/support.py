@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from unittest import mock
 
+import erfa
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -76,6 +77,8 @@ GREY = {
     "specific_heat": "800 J/(kg K)",
     "conductivity": "0 W/(m K)",
 }
+VISIBLE_SHARE = 530.11 / 1366.1  # of sunlight from 0.4 to 0.7 µm, in ASTM E490-00a
+ON_ONE_POINT = {"release": {"speed": False, "min_separation": 0}}
 DARK = {"environment": {"solar_constant": "0 W/m2", "earth_infrared": "0 W/m2", "albedo": 0}}
 
 
@@ -106,6 +109,12 @@ def lone(shape, overrides=None, **keys):
         "scenes": {"orbit": {"start": "2025-03-20T12:00:00Z", "path": ORBIT, "observers": sides}},
     }
     return simcore.load_recipe(recipe, overrides)
+
+
+def solar_flux(recipe, scene="orbit"):
+    """In W/m² at the Earth on the scene's date, by ERFA's ephemeris."""
+    distance = np.linalg.norm(erfa.epv00(*erfa.dtf2d("TT", *recipe.scenes[scene].start.timetuple()[:6]))[0]["p"])
+    return recipe.environment.solar_constant / distance**2
 
 
 def in_body(arrays, vectors, frame=0):

@@ -66,7 +66,7 @@ class EarlierEpisode:
 
     @cached_property
     def _flown(self) -> tuple[dict[str, np.ndarray], Shots]:
-        """The episode flown again, for the geometry that is not stored. Orbits, shapes and attitudes are as they were."""
+        """The episode flown again, for geometry that is not stored. Orbits, shapes and attitudes have not changed."""
         overlap = {} if self._recipe.release else {"release.min_separation": 0}
         try:
             overrides = overlap | {"output.chip_size": 0, "output.truth": "all"}
@@ -87,7 +87,7 @@ class EarlierEpisode:
 
     @cached_property
     def _outline(self) -> tuple[np.ndarray, np.ndarray]:
-        """The box around each object as [object, view, frame, edge], NaN if it gives no light; and which are resolved."""
+        """Each object's box as [object, view, frame, edge], or NaN if it gives no light; and which are resolved."""
         if not self._dataset.manifest.layout.may_be_resolved and "chips" in self._stored:
             centre = self._stored["chip_origin"] + self._instrument.optics.chip_size // 2
             box, is_resolved = np.concatenate([centre - 0.5, centre + 0.5], axis=-1), np.zeros(centre.shape[:3], bool)
@@ -122,7 +122,7 @@ class EarlierEpisode:
 
     @cached_property
     def _is_undetermined(self) -> np.ndarray:
-        """[view, frame]. A point that its chip does not hold comes from the truth, unless another object may hide it."""
+        """[view, frame]. A point that its chip does not hold comes from the truth, unless an object may hide it."""
         (box, is_resolved), reach = self._outline, self._instrument.optics.reach
         is_open = ~self._is_held
         if "truth/intensity" in self._stored and is_open.any():

@@ -8,7 +8,7 @@ import numpy as np
 from simcore.arrays import Vector
 from simcore.device import Kernel, fetched, tiles_of
 from simcore.engine.cast import EMPTY, MAX_ATTEMPTS, Cast
-from simcore.engine.ranges import LEAST_RADII
+from simcore.engine.ranges import is_too_near, least_range_remedy
 from simcore.engine.scenes import Stage
 from simcore.engine.tiles import take
 from simcore.errors import RecipeError
@@ -43,7 +43,7 @@ class Placer:
         self._recipe, self._times, self._tile, self._spacing = recipe, times, tile, spacing
         self._knot_times = knot_times(recipe.window.end)
         self._stages = stages
-        self._is_perturbed = np.array([scene.path.kind == "tle" for scene in recipe.scenes.values()])
+        self._is_perturbed = np.array([stage.is_perturbed for stage in stages])
         rows, columns = recipe.sensor.pixels
         self._camera = Camera(float(rows), float(columns), recipe.sensor.focal_pixels)
 
@@ -77,7 +77,7 @@ class Placer:
             seen = self._sight(formation, cast, np.unique(episode), sightings)
             faults = np.select(
                 [
-                    seen.least_range < LEAST_RADII * radius * (1 - 1e-6),
+                    is_too_near(seen.least_range, radius),
                     2 * radius * seen.magnification > self._spacing.span,
                     (seen.clearance < separation) & bool(cast.release),
                 ],
@@ -93,10 +93,9 @@ class Placer:
         name, radius = list(self._recipe.objects)[cast.entry[where]], self._spacing.radius[cast.entry[where]]
         episode = f"in episode {cast.episodes[row]} (scenes.{list(self._recipe.scenes)[cast.scene[row]]})"
         if faults[where] == _NEAR:
+            distance = seen.least_range[where]
             return (
-                f"objects.{name} comes within {seen.least_range[where]:,.4g} m of an observer {episode}. The least "
-                f"range that the model serves is {np.ceil(10 * LEAST_RADII * radius - 1e-3) / 10:g} m, which is "
-                f"{LEAST_RADII} times its largest radius. Move the observers away."
+                f"objects.{name} comes within {distance:.4g} m of an observer {episode}. {least_range_remedy(radius)}"
             )
         if faults[where] == _LARGE:
             return (

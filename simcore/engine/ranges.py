@@ -4,18 +4,19 @@ All of it depends on the recipe alone, and not on its seed or its number of epis
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simcore.engine.cast import Cast
 from simcore.engine.forms import Form
 from simcore.engine.scenes import Stage
+from simcore.errors import RecipeError
 from simcore.recipe.scenes import Relative
-from simcore.recipe.schema import Recipe, Window
+from simcore.recipe.schema import Recipe
 from simcore.recipe.sensors import MAX_SMEAR
 from simcore.sensor.psf import reach
-from simcore.space.trajectory import KNOT_SPACING
+from simcore.space.trajectory import closest_approach
 
 # An object is seen as if from afar. At so many radii, a flat face at its nearest point is 10% brighter than that.
 LEAST_RADII = 20
@@ -33,42 +34,54 @@ class Ranges(NamedTuple):
     release_speed: float  # m/s at which an object leaves the path at most, also late in the window
 
 
-def closest_approach(bodies: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray]:
-    """Each episode's least range in m and fastest line of sight in rad/s, from knots [knot, 6, body, episode]."""
-    times = np.arange(len(bodies))[:, None, None] * KNOT_SPACING
-    earliest = np.maximum(window.start - times, -KNOT_SPACING / 2)
-    latest = np.minimum(window.end - times, KNOT_SPACING / 2)
-    apart = (bodies[:, :, 1:] - bodies[:, :, :1]).swapaxes(0, 1)
-    offset, velocity = apart[:3], apart[3:]
-    squared_speed = np.sum(velocity**2, axis=0)
-    delay = np.clip(-np.sum(offset * velocity, axis=0) / np.maximum(squared_speed, 1e-30), earliest, latest)
-    # Between knots the two move in nearly straight lines, which the factor allows for.
-    distance = np.where(earliest <= latest, 0.999 * np.linalg.norm(offset + delay * velocity, axis=0), np.inf)
-    return distance.min(axis=(0, 1)), np.max(np.sqrt(squared_speed) / np.maximum(distance, 1), axis=(0, 1))
+def is_too_near(distance: Any, radius: Any) -> Any:
+    """Whether an object of a radius is nearer than the model serves, for numbers or arrays in m."""
+    return distance < LEAST_RADII * radius * (1 - 1e-6)
+
+
+def least_range_remedy(radius: float) -> str:
+    least = math.ceil(10 * LEAST_RADII * radius * (1 - 1e-7)) / 10
+    return (
+        f"The least range that the model serves is {least:g} m, which is {LEAST_RADII} times its largest radius. "
+        "Move the observers away."
+    )
 
 
 def ranges_of(recipe: Recipe, forms: list[Form], stages: list[Stage]) -> Ranges:
     """Where observers have drawn orbits there is no bound, so a sample of their episodes is flown."""
-    bounds, planned, rates = [], [], []
-    for number, (scene, stage) in enumerate(zip(recipe.scenes.values(), stages, strict=True)):
-        if all(isinstance(observer, Relative) for observer in scene.observers):
-            nearest = min(one.range.bounds[0] for one in scene.observers if isinstance(one, Relative))
-            rate, is_sampled = 1.5 * _FASTEST_ORBIT, False
+    window, bounds, planned, rates = recipe.window, [], [], []
+    push = recipe.release.speed.bounds[1] if recipe.release and recipe.release.speed else 0
+    largest = max(forms, key=lambda form: form.largest_radius)
+    for number, ((name, scene), stage) in enumerate(zip(recipe.scenes.items(), stages, strict=True)):
+        stated = {view: one.range.bounds[0] for view, one in enumerate(scene.observers) if isinstance(one, Relative)}
+        for view, nearest in () if push else stated.items():
+            if is_too_near(nearest, largest.largest_radius):
+                raise RecipeError(
+                    f"scenes.{name}.observers.{view}.range comes down to {nearest:g} m, which is too near "
+                    f"objects.{largest.name}. {least_range_remedy(largest.largest_radius)}"
+                )
+        if len(stated) == len(scene.observers):
+            nearest, rate, is_sampled = min(stated.values()), 1.5 * _FASTEST_ORBIT, False
         else:
             is_sampled = any(value.is_drawn for _, value, _ in scene.numbers())
             episodes = number + len(stages) * np.arange(_SAMPLED_EPISODES if is_sampled else 1)
             cast = Cast(recipe.model_copy(update={"seed": 0}), episodes)
-            distance, turning = closest_approach(stage.fly(cast, cast.scenes[number]).bodies, recipe.window)
+            bodies = stage.fly(cast, cast.scenes[number]).bodies
+            distance, turning = closest_approach(bodies[:, :, 1:] - bodies[:, :, :1], window.start, window.end)
             nearest, rate = distance.min() / (1 + is_sampled), turning.max() * (1 + is_sampled)
         bounds.append(0 if is_sampled else nearest)
         planned.append(nearest)
         rates.append(rate)
     # In orbit a push grows, to at most about four times as far as it would take an object in a straight line.
-    push = recipe.release.speed.bounds[1] if recipe.release and recipe.release.speed else 0
-    speed = push * min(1 + 2 * _FASTEST_ORBIT * recipe.window.end, 4)
-    drift, served = speed * recipe.window.end, LEAST_RADII * min(form.largest_radius for form in forms)
+    speed = push * min(1 + 2 * _FASTEST_ORBIT * window.end, 4)
+    drift, served = speed * window.end, LEAST_RADII * min(form.largest_radius for form in forms)
     usual = max(min(planned) - drift, min(planned) / 2, served)
     return Ranges(float(min(bounds) - drift), float(usual), float(max(rates)), speed)
+
+
+def nearest_held(recipe: Recipe, radius: float, span: float) -> float:
+    """The least range in m at which the model serves an object of a radius, and it spans at most `span` pixels."""
+    return max(LEAST_RADII * radius, 2 * radius * recipe.sensor.focal_pixels * _corner_magnification(recipe) / span)
 
 
 def with_automatic_settings(recipe: Recipe, forms: list[Form], ranges: Ranges) -> Recipe:

@@ -19,7 +19,7 @@ from simcore.space.earth import altitude, is_hidden
 from simcore.space.ephemeris import FIRST_DATE, LAST_DATE, Epoch
 from simcore.space.kepler import companion, inverse_axis, lambert, least_radius, propagate, state_from_elements
 from simcore.space.satellites import FlightError, Satellite
-from simcore.space.trajectory import KNOT_SPACING, knot_times
+from simcore.space.trajectory import closest_approach, knot_times
 
 Values = dict[str, np.ndarray]
 _REMEDIES = {
@@ -62,6 +62,7 @@ class Stage:
                 )
         self.epoch = Epoch(start)  # the only one, unless the start is drawn
         self.sun = self.epoch.sun(knot_times(window.end))
+        self.least_range = 0.0  # m; an episode is drawn again if an observer's drawn orbit comes nearer to the path
         self._tracks: dict[str, np.ndarray] = {}
         self._satellites = {
             key: Satellite(flight) for key, flight in self._flights.items() if isinstance(flight, MeanElements)
@@ -77,17 +78,6 @@ class Stage:
     def knots(self) -> np.ndarray:
         """Those of a scene in which nothing is drawn."""
         return self._constant.bodies
-
-    def least_range(self) -> float:
-        """No observer comes closer to the path during the window. Of one in a drawn orbit, nothing is known."""
-        ranges = [one.range.bounds[0] for one in self._scene.observers if isinstance(one, Relative)]
-        if self._is_drawn:
-            return min(ranges) if len(ranges) == len(self._scene.observers) else 0
-        apart = self.knots()[int(self._window.start // KNOT_SPACING) :]
-        distance, speed = np.linalg.norm(
-            (apart[:, :, 1:] - apart[:, :, :1]).reshape(len(apart), 2, 3, -1), axis=2
-        ).T.swapaxes(0, 1)
-        return float(np.min(distance - speed * KNOT_SPACING / 2))
 
     def fly(self, cast: Cast, group: Group) -> Flown:
         """Redraw the numbers of any episode that breaks a rule; `group.values` then holds those that were flown."""
@@ -170,6 +160,10 @@ class Stage:
                 with np.errstate(invalid="ignore", divide="ignore"):
                     is_behind = np.any(is_hidden(position, path, pole)[shown[flown]], axis=0)
                 rule(is_behind, "has the Earth between it and the path during the window. Bring their orbits closer")
+            if key != "path" and self._is_drawn and not isinstance(flight, Relative):
+                apart = (states - bodies[0])[:-2, :, None]
+                is_near = closest_approach(apart, self._window.start, self._window.end)[0] < self.least_range
+                rule(is_near, f"comes within {self.least_range:,.0f} m of the path, which is too near its objects")
         return np.stack(bodies, axis=2), faults
 
     def _states(self, key: str, flight: Orbit, own: Values, epochs: np.ndarray) -> np.ndarray:

@@ -19,7 +19,14 @@ from simcore.engine.framing import FrameJob, frame_jobs
 from simcore.engine.materials import tabulate_materials
 from simcore.engine.placement import Placer, Spacing
 from simcore.engine.portraits import portraits_of, radiance_bytes, resolvable
-from simcore.engine.ranges import MAX_SPAN, chip_margin, clear_separation, ranges_of, with_automatic_settings
+from simcore.engine.ranges import (
+    MAX_SPAN,
+    chip_margin,
+    clear_separation,
+    nearest_held,
+    ranges_of,
+    with_automatic_settings,
+)
 from simcore.engine.scenes import stages_of
 from simcore.engine.tiles import choose_tiles
 from simcore.errors import RecipeError, SimcoreError
@@ -84,7 +91,7 @@ class Simulator:
     """Simulates any episodes of a recipe. It may be called from several threads."""
 
     def __init__(self, stated: Recipe, lenient: bool = False) -> None:
-        """`lenient` flies element sets of any age and type, as an earlier release did."""
+        """`lenient` flies any element set and any drawn orbit, as simulation version 2 did."""
         if stated.release is None and stated.places > 1:
             raise RecipeError(
                 "Without release, all objects of an episode share one point, so none has a chip or a reading of its "
@@ -92,7 +99,7 @@ class Simulator:
                 "release.min_separation = 0 to allow overlap."
             )
         _episode_bytes(stated, recipe_layout(stated, False))  # so that what is far too large is refused at once
-        materials, stages = tabulate_materials(stated), stages_of(stated)
+        materials, stages = tabulate_materials(stated), stages_of(stated, lenient)
         self._forms = forms = [Form(stated, materials, name) for name in stated.objects]
         ranges = ranges_of(stated, forms, stages)
         self.recipe = recipe = with_automatic_settings(stated, forms, ranges)
@@ -116,6 +123,8 @@ class Simulator:
         span = int(recipe.output.chip_size) - chip_margin(*blur) if stated.output.chip_size == "auto" else math.inf
         span = span if span < MAX_SPAN else math.inf  # a larger object has a refusal of its own
         spacing = Spacing(np.array([form.largest_radius for form in forms]), clear_separation(*blur), span)
+        for stage in () if lenient else stages:
+            stage.least_range = nearest_held(recipe, float(spacing.radius.max()), span)
         self.placer = Placer(recipe, stages, times, self.tiles.episodes, spacing)
         self.instrument = Instrument(recipe, self.tiles)
         self.shared = {"time": times, "sensor/calibration": self.instrument.calibration} | self.instrument.maps

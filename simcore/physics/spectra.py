@@ -52,14 +52,15 @@ def scaled_radiance(rule: Quadrature, temperature: np.ndarray) -> np.ndarray:
         wavelength, weight = (values[first : first + 512] for values in rule)
         fading = np.exp(inverse * (1 / rule.wavelength[-1] - 1 / wavelength))
         integral += np.sum(weight / wavelength**5 * fading / -np.expm1(-inverse / wavelength), axis=-1)
-    return FIRST_RADIATION * integral
+    return np.asarray(FIRST_RADIATION * integral)
 
 
 def blackbody_radiance(rule: Quadrature, temperature: np.ndarray) -> np.ndarray:
     """A blackbody's radiance through a rule, in W/(m² sr) (Eq. 15)."""
     if not len(rule.weight):
         return np.zeros(np.shape(temperature))
-    return scaled_radiance(rule, temperature) * np.exp(-SECOND_RADIATION / (rule.wavelength[-1] * temperature))
+    fading = np.exp(-SECOND_RADIATION / (rule.wavelength[-1] * temperature))
+    return np.asarray(fading * scaled_radiance(rule, temperature))
 
 
 def solar_share(rule: Quadrature) -> float:

@@ -10,7 +10,7 @@ from simcore.recipe.distributions import is_distribution
 
 COLLECTIONS = {("objects",), ("scenes",), ("materials",), ("sensor", "bands")}
 _NAMED = {("parts",), ("band_emissivity",)}  # below an object or a material
-_OPTIONAL = {("release",), ("objects_per_episode",)}
+_OPTIONAL = {("release",), ("release", "speed"), ("objects_per_episode",)}
 
 
 def merge(base: Any, change: Any, key: tuple[str, ...] = ()) -> Any:

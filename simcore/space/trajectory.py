@@ -28,3 +28,18 @@ def interpolate(knots: Array, times: Array) -> tuple[Vector, Vector]:
         positions.append(first + KNOT_SPACING * share * (leaving + share * (square + share * cube)))
         velocities.append(leaving + share * (2 * square + 3 * share * cube))
     return Vector(*positions), Vector(*velocities)
+
+
+def closest_approach(apart: np.ndarray, start: float, end: float) -> tuple[np.ndarray, np.ndarray]:
+    """The least distance in m between two times, and the fastest that its direction may turn in rad/s, on the host.
+
+    `apart` holds differences of knots as [knot, 6, body, episode]. The results are over all bodies, by episode.
+    """
+    times = np.arange(len(apart))[:, None, None] * KNOT_SPACING
+    earliest, latest = np.maximum(start - times, -KNOT_SPACING / 2), np.minimum(end - times, KNOT_SPACING / 2)
+    offset, velocity = np.split(apart.swapaxes(0, 1), 2)
+    squared_speed = np.sum(velocity**2, axis=0)
+    delay = np.clip(-np.sum(offset * velocity, axis=0) / np.maximum(squared_speed, 1e-30), earliest, latest)
+    # Between knots two bodies move apart in nearly straight lines, which the factor allows for.
+    distance = np.where(earliest <= latest, 0.999 * np.linalg.norm(offset + delay * velocity, axis=0), np.inf)
+    return distance.min(axis=(0, 1)), np.max(np.sqrt(squared_speed) / np.maximum(distance, 1), axis=(0, 1))

@@ -6,7 +6,8 @@ from support import KNOWN, SIX_SCENES, only
 
 import simcore
 from simcore.bench.accuracy import HARD_CASES, check_episode, hard_case
-from simcore.bench.reference.curves import episode_of, light_curve, planck
+from simcore.bench.reference.curves import episode_of, light_curve
+from simcore.bench.reference.light import planck
 from simcore.bench.reference.mesh import revolve
 
 THINNEST, BLACK, METAL = "light_decoy_1", "light_decoy_2", "heavy_decoy"
@@ -69,6 +70,9 @@ def test_reference_itself_matches_independent_values():
     case = KNOWN["planck/8-12"]
     np.testing.assert_allclose(planck((8e-6, 12e-6), np.array(case["inputs"]["T_K"])), case["value"], rtol=1e-6)
     case = KNOWN["projected_area/ball_base_cone_r0.5_h1.5"]
-    mesh, aspect = revolve("ball_base_cone", {"radius": 0.5, "height": 1.5}, 32, 66), np.radians(np.arange(0, 181, 15))
+    mesh, aspect = (
+        revolve("ball_base_cone", {"radius": 0.5, "height": 1.5}, 1e-3, 32, 66),
+        np.radians(np.arange(0, 181, 15)),
+    )
     shown = mesh.area @ np.maximum(mesh.normal @ [np.sin(aspect), 0 * aspect, np.cos(aspect)], 0)
     np.testing.assert_allclose(shown, case["value"]["projected"], rtol=0.001)

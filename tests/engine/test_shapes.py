@@ -5,15 +5,15 @@ import shutil
 import numpy as np
 import pytest
 import trimesh
-from support import DARK, GREY, assert_same, in_body, lone, sight_of
+from support import DARK, GREY, VISIBLE_SHARE, assert_same, in_body, lone, sight_of, solar_flux
 
 import simcore
 from simcore import DatasetError, RecipeError, simulate
 from simcore.bench.reference import sky
-from simcore.bench.reference.curves import planck
+from simcore.bench.reference.light import planck
 from simcore.bench.reference.rays import first_hits, is_shaded, outline_area
 from simcore.bodies.directions import even_directions
-from simcore.constants import STEFAN_BOLTZMANN, SUN_TEMPERATURE
+from simcore.constants import STEFAN_BOLTZMANN
 from simcore.space.ephemeris import Epoch
 
 WINGED = {
@@ -104,7 +104,7 @@ def test_sunlight_is_reflected_only_where_it_reaches_and_shows(shapes, kind):
     suns = in_body(
         arrays, Epoch(recipe.scenes["orbit"].start).sun(np.array([10.0]))[:, :3] - arrays["truth/position"][:, 0, 0]
     )
-    radiance = 0.4 * 1361 * planck((0.4e-6, 0.7e-6), SUN_TEMPERATURE) / (STEFAN_BOLTZMANN * SUN_TEMPERATURE**4)
+    radiance = 0.4 * solar_flux(recipe) * VISIBLE_SHARE / np.pi
     sights = in_body(arrays, sight_of(arrays, 1))
     expected = radiance * np.ravel([lit_area(TRIANGLES[kind], *pair) for pair in zip(sights, suns, strict=True)])
     np.testing.assert_allclose(
@@ -144,8 +144,10 @@ def test_body_in_the_dark_loses_what_it_shows(shapes, kind):
     dense = {"materials.other": GREY | {"density": "4000 kg/m3"}}
     arrays, corners = simulate(recipe_of(shapes, kind, DARK | dense, wall="20 mm"), [0]), TRIANGLES[kind]
     outline = np.mean([outline_area(corners, way, 60) for way in even_directions(200)])
-    wall = trimesh.triangles.area(corners).sum() + trimesh.triangles.area(WINGS).sum() * (kind in ("box_wing", "mesh"))
-    drop = 4 * outline * 0.8 * STEFAN_BOLTZMANN * 300**4 * 10 / (2000 * 800 * 0.02 * wall)
+    box, wings = 1 * 1.2 * 1.6 - 0.96 * 1.16 * 1.56, 2 * 0.02 * trimesh.triangles.area(WINGS).sum()
+    sheets = {"plate": 2 * 0.02, "fragment": 2 * np.pi / 3 * (1 - 0.98**3) * (1 - np.cos(np.radians(70)))}
+    volume = sheets.get(kind, box + wings * (kind != "box"))
+    drop = 4 * outline * 0.8 * STEFAN_BOLTZMANN * 300**4 * 10 / (2000 * 800 * volume)
     assert 300 - arrays["truth/temperature"][0, 0, 0] == pytest.approx(drop, rel=0.02)
 
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from support import SIX_SCENES, assert_same, tiny
+from support import ON_ONE_POINT, SIX_SCENES, assert_same, tiny
 
 import simcore
 from simcore import RecipeError, SimcoreError, simulate
@@ -30,7 +30,7 @@ def test_window_of_several_uneven_blocks_matches_its_parts():
 
 
 def test_window_may_start_with_the_flight():
-    arrays = simulate(tiny({"window.start": "0 s", "release": False, "scenes.scene_1.path": ORBIT}), [0])
+    arrays = simulate(tiny({"window.start": "0 s", "scenes.scene_1.path": ORBIT} | ON_ONE_POINT), [0])
     np.testing.assert_allclose(
         arrays["truth/temperature"][0, :, 0], np.array([400, 300])[arrays["label"][0]], atol=1e-3
     )
@@ -63,7 +63,7 @@ def test_objects_are_drawn_by_weight_and_may_share_a_class():
 
 def test_scene_numbers_are_drawn_for_each_episode():
     path = ORBIT | {"semi_major_axis": {"uniform": ["6900 km", "7100 km"]}}
-    recipe = tiny({"scenes.scene_1.path": path, "release": False})
+    recipe = tiny({"scenes.scene_1.path": path} | ON_ONE_POINT)
     arrays = simulate(recipe, [0, 1, 6, 12])
     axis = arrays["truth/episode_parameters/scenes.scene_1.path.semi_major_axis"]
     assert np.isnan(axis).tolist() == [False, True, False, False]
@@ -104,7 +104,7 @@ def test_object_behind_the_camera_gives_no_light():
     assert arrays["frames"][behind.all(axis=1), 0].max() < 1110
 
 
-@pytest.mark.parametrize("overrides", [{"release": False}, {"sensor.gain": 1}, {"sensor.background": 3}])
+@pytest.mark.parametrize("overrides", [ON_ONE_POINT, {"sensor.gain": 1}, {"sensor.background": 3}])
 def test_blended_saturated_or_dim_measurements_come_from_pixels_even_without_chips(overrides):
     with_chips, without = (simulate(tiny(overrides | {"output.chip_size": size})) for size in (7, 0))
     assert "chips" not in without

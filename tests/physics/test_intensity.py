@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from support import KNOWN, SIX_SCENES, known
+from support import KNOWN, SIX_SCENES, known, solar_flux
 
 import simcore
 
@@ -13,6 +13,7 @@ AREAS = {
     "light_decoy_2": KNOWN["projected_area/ball_base_cone_r1.0_h1.0"]["value"]["surface"],
     "heavy_decoy": KNOWN["projected_area/cone_cylinder_r3.0_h3.0"]["value"]["surface"] / 36,
 }
+SUN_OVER_BLACKBODY = np.array([0.84125, 0.85404])  # ASTM E490-00a against the values' 5,772 K, in the two bands
 DARK = {"environment.solar_constant": "0 W/m2", "environment.earth_infrared": "0 W/m2", "environment.albedo": 0}
 
 
@@ -22,7 +23,7 @@ def spheres(episode, overrides, **each):
     overrides |= {f"materials.{name}.density": "1e5 kg/m3" for name in SIX_SCENES.materials}
     for name, area in AREAS.items():
         shape = {"kind": "sphere", "radius": f"{np.sqrt(area / (4 * np.pi))} m"}
-        overrides[f"objects.{name}"] = {"shape": shape, "wall": "1 m", **each}
+        overrides[f"objects.{name}"] = {"shape": shape, "wall": "0.3 m", **each}
     arrays = simcore.simulate(simcore.load_recipe(SIX_SCENES, overrides), [episode])
     order = np.argsort(arrays["label"][0])
     return arrays["truth/intensity"][0, order, 0, :, 0], arrays["truth/temperature"][0, order, 0]
@@ -39,14 +40,18 @@ def test_each_source_adds_its_share_of_the_intensity(name, case):
         "albedo": spheres(episode, {"environment.earth_infrared": "0 W/m2"}, **cold)[0] - sun,
     }
     for source, intensity in found.items():
-        expected = [[case["value"][item][band][source] for band in ("8-12", "6-7")] for item in AREAS]
+        expected = np.array([[case["value"][item][band][source] for band in ("8-12", "6-7")] for item in AREAS])
+        if source in ("sun", "albedo"):
+            expected *= SUN_OVER_BLACKBODY * solar_flux(SIX_SCENES, f"scene_{episode + 1}") / 1361
         np.testing.assert_allclose(intensity, expected, rtol=case["tolerance"]["rel"], atol=1e-9, err_msg=source)
 
 
 def test_internal_power_is_spread_over_the_wall():
     _, temperature = spheres(0, DARK, initial_temperature="10 K", internal_power="1 MW")
     heats = [SIX_SCENES.materials[item.material[0]].specific_heat for item in SIX_SCENES.objects.values()]
-    assert temperature - 10 == pytest.approx(1e6 * 92.5 / (1e5 * np.array(heats) * list(AREAS.values())), rel=2e-3)
+    radius = np.sqrt(np.array(list(AREAS.values())) / (4 * np.pi))
+    volume = 4 / 3 * np.pi * (radius**3 - (radius - 0.3) ** 3)
+    assert temperature - 10 == pytest.approx(1e6 * 92.5 / (1e5 * np.array(heats) * volume), rel=2e-3)
 
 
 def test_visible_band_reflects_what_the_surface_does_not_absorb_of_sunlight():

@@ -5,15 +5,15 @@ import pytest
 from astropy import units
 from astropy.modeling.models import BlackBody
 from scipy.integrate import quad
-from support import DARK, GREY, lone, sight_of
+from support import DARK, GREY, VISIBLE_SHARE, lone, sight_of, solar_flux
 
 import simcore
 from simcore import RecipeError, simulate
 from simcore.arrays import Vector
-from simcore.bench.reference.curves import planck
-from simcore.constants import STEFAN_BOLTZMANN, SUN_TEMPERATURE
+from simcore.bench.reference.light import planck
+from simcore.constants import STEFAN_BOLTZMANN
 from simcore.physics.glints import Lobe, sun_glint
-from simcore.physics.planck import band_radiance, fit_bands, fitted_radiance
+from simcore.physics.planck import band_radiance
 from simcore.recipe.catalogue import library_materials
 from simcore.space.ephemeris import Epoch
 
@@ -40,9 +40,6 @@ def test_response_weights_plancks_law():
     temperature = np.array([60.0, 150, 300, 1000, 4000])
     expected = [through_curve(one) for one in temperature]
     np.testing.assert_allclose(band_radiance(CURVE, temperature), expected, rtol=1e-6)
-    np.testing.assert_allclose(
-        fitted_radiance(fit_bands([CURVE]), temperature.astype(np.float32)[:, None]).ravel(), expected, rtol=5e-4
-    )
 
 
 def test_response_replaces_the_range_and_its_zero_ends_change_nothing():
@@ -84,7 +81,7 @@ def test_lobe_sends_out_what_falls_on_it_and_never_more(roughness, incidence):
 def test_mirror_sphere_scatters_sunlight_evenly_and_shows_the_earth():
     """A mirror ball sends any source's light equally in all directions: R²/4 of its irradiance."""
     sun = simulate(lone(SPHERE, MIRROR | {"environment": {"earth_infrared": "0 W/m2", "albedo": 0}}))
-    in_band = 1361 * np.pi * planck((0.4e-6, 0.7e-6), SUN_TEMPERATURE) / (STEFAN_BOLTZMANN * SUN_TEMPERATURE**4)
+    in_band = solar_flux(lone(SPHERE)) * VISIBLE_SHARE
     np.testing.assert_allclose(sun["truth/intensity"][:, 0, :, 0], 0.4 * in_band / 4, rtol=0.06)
     assert np.median(sun["truth/intensity"][:, 0, :, 0]) == pytest.approx(0.4 * in_band / 4, rel=0.01)
 

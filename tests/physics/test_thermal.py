@@ -33,7 +33,7 @@ def evolve(start, seconds, steps, emission=0.0, heating=0.0, diffusivity=0.0, st
 def mean_absorbed(material, sunlight, infrared, albedo):
     """In W/m², 300 km above the point that has the Sun overhead."""
     one = np.ones((1, 1), np.float32)
-    light = Lighting(None, None, one, *earthshine(earthshine_table(), one * np.float32(6371 / 6671), one))
+    light = Lighting(None, None, one, one, *earthshine(earthshine_table(), one * np.float32(6371 / 6671), one))
     solar = material.solar_absorptance * 1361
     response = Response(solar * sunlight * one, material.emissivity * 237 * infrared * one, solar * 0.3 * albedo * one)
     up = (np.float32([0.48, 0.6, 0.64]) @ NORMAL)[:, None]
