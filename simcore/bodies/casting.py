@@ -25,7 +25,7 @@ class Caster:
 
         Of two triangles that lie in each other one is met, so their area counts once.
         """
-        result, step = np.zeros(asked.shape, bool), max(_BATCH // len(points), 1)
+        result, step = np.zeros(asked.shape, bool), max(_BATCH // max(len(points), 1), 1)
         points, directions = points.astype(np.float32), directions.astype(np.float32)
         for first in range(0, len(directions), step):
             way, point = np.nonzero(asked[first : first + step])
@@ -33,6 +33,11 @@ class Caster:
             met = self._scene.run(points[point] + 2.1 * toward, -toward)
             result[first + way, point] = (met == owner[point]) | (met < 0)  # a grazing ray can slip past a sliver
         return result
+
+    def is_repeated(self, points: np.ndarray, normal: np.ndarray, owner: np.ndarray) -> np.ndarray:
+        """Whether another triangle lies at each point, and is met instead of the point's own."""
+        met = self._scene.run((points + 1e-5 * normal).astype(np.float32), -normal.astype(np.float32))
+        return (met != owner) & (met >= 0)
 
     def openness(self, centre: np.ndarray, normal: np.ndarray, owner: np.ndarray) -> np.ndarray:
         """[front and back, triangle]: about how much of its sky each side sees."""
@@ -44,6 +49,12 @@ class Caster:
         return np.hstack(shares)
 
 
+def points_in(corners: np.ndarray) -> np.ndarray:
+    """A point in each triangle. Those of a triangle that is given several times in a row lie evenly over it."""
+    u, v = np.arange(len(corners)) * np.array([[0.7548776662], [0.5698402910]]) % 1  # an even sequence in the square
+    return np.einsum("cp,pcx->px", np.stack([1 - np.sqrt(u), np.sqrt(u) * (1 - v), np.sqrt(u) * v]), corners)
+
+
 def samples_of(groups: list[np.ndarray], corners: np.ndarray, area: np.ndarray) -> tuple[np.ndarray, ...]:
     """Points spread evenly over each group, their triangles, and how many each group has."""
     counts = np.maximum([round(_RAYS * area[members].sum() / area.sum()) for members in groups], _LEAST_RAYS)
@@ -52,9 +63,7 @@ def samples_of(groups: list[np.ndarray], corners: np.ndarray, area: np.ndarray) 
         reached = np.cumsum(area[members])
         chosen.append(members[reached.searchsorted((np.arange(count) + 0.5) / count * reached[-1])])
     triangle = np.concatenate(chosen)
-    u, v = np.arange(len(triangle)) * np.array([[0.7548776662], [0.5698402910]]) % 1  # an even sequence in the square
-    inside = 0.02 + 0.94 * np.stack([1 - np.sqrt(u), np.sqrt(u) * (1 - v), np.sqrt(u) * v], axis=1)
-    return np.einsum("pc,pcx->px", inside, corners[triangle]), triangle, counts
+    return 0.94 * points_in(corners[triangle]) + 0.06 * corners[triangle].mean(axis=1), triangle, counts
 
 
 def shadows(shown: np.ndarray, normal: np.ndarray) -> Shadows:

@@ -65,31 +65,43 @@ def grouped(
     return [np.concatenate(halves) for _, _, *halves in sorted(heap, key=lambda item: item[1])]
 
 
-def links(
-    corners: np.ndarray, group: np.ndarray, centre: np.ndarray, area: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Neighbours and shared edge / centre distance, each [link, facet]. Links are mutual, so heat is conserved."""
+def shared_edges(corners: np.ndarray) -> np.ndarray:
+    """[2, edge]: the two triangles that meet there, each as 3 × triangle + the corner that the edge starts at."""
     vertex = np.unique(np.rint(corners.reshape(-1, 3) * 2**20).astype(np.int64), axis=0, return_inverse=True)[1]
     vertex = vertex.reshape(-1, 3)
     ends = np.sort(np.stack([vertex, np.roll(vertex, -1, axis=1)]).reshape(2, -1), axis=0)
     order = np.lexsort(ends)
     is_shared = (ends[:, order[:-1]] == ends[:, order[1:]]).all(axis=0)
-    one, other = order[:-1][is_shared], order[1:][is_shared]
-    pairs = np.sort([group[one // 3], group[other // 3]], axis=0)
-    edge = (np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)[one][pairs[0] != pairs[1]]
-    pairs = pairs[:, pairs[0] != pairs[1]]
+    return np.stack([order[:-1][is_shared], order[1:][is_shared]])
+
+
+def links(
+    corners: np.ndarray, edges: np.ndarray, group: np.ndarray, centre: np.ndarray, area: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Neighbours and shared edge / centre distance, each [link, facet]. Links are mutual, so heat is conserved."""
+    pairs = np.sort(group[edges // 3], axis=0)
+    edge = (np.roll(corners, -1, axis=1) - corners).reshape(-1, 3)[edges[0]]
     # A border of triangles zigzags, so only its extent across the line between the centres counts.
     apart = centre[pairs[1]] - centre[pairs[0]]
     conductance = np.linalg.norm(np.cross(edge, apart), axis=1) / np.maximum(np.sum(apart**2, axis=1), 1e-12)
-    distinct, index = np.unique(pairs, axis=1, return_inverse=True)
-    totals = np.bincount(index.ravel(), conductance, distinct.shape[1])
-
-    neighbours, contact = np.tile(np.arange(len(area)), (_LINKS, 1)), np.zeros((_LINKS, len(area)))
-    used = np.zeros(len(area), int)
-    for link in np.argsort(-totals, kind="stable"):
-        if used[pair := distinct[:, link]].max() < _LINKS:
-            neighbours[used[pair], pair], contact[used[pair], pair] = pair[::-1], totals[link]
-            used[pair] += 1
+    neighbours, (contact,) = strongest(pairs, conductance[None], _LINKS, len(area))
     # A tiny facet follows its neighbours at once either way, and its full links would only shorten the steps.
     share = np.minimum(1, _STIFFEST * 4 / area.mean() * area / np.maximum(contact.sum(axis=0), 1e-300))
-    return neighbours.astype(np.int32), contact * np.minimum(share, share[neighbours])
+    return neighbours, contact * np.minimum(share, share[neighbours])
+
+
+def strongest(pairs: np.ndarray, terms: np.ndarray, most: int, facets: int) -> tuple[np.ndarray, np.ndarray]:
+    """Mutual links as [link, facet], and the sums of `terms` on each as [term, link, facet].
+
+    `terms` is [term, pair], and its first row is the strength. A facet with fewer than `most` links lists itself.
+    """
+    is_link = pairs[0] != pairs[1]
+    distinct, index = np.unique(np.sort(pairs[:, is_link], axis=0), axis=1, return_inverse=True)
+    totals = np.stack([np.bincount(index.ravel(), term[is_link], distinct.shape[1]) for term in terms])
+    others, sums = np.tile(np.arange(facets, dtype=np.int32), (most, 1)), np.zeros((len(terms), most, facets))
+    used = np.zeros(facets, int)
+    for link in np.argsort(-totals[0], kind="stable"):
+        if used[pair := distinct[:, link]].max() < most:
+            others[used[pair], pair], sums[:, used[pair], pair] = pair[::-1], totals[:, link, None]
+            used[pair] += 1
+    return others, sums

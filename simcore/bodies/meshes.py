@@ -13,13 +13,13 @@ from platformdirs import user_cache_path
 
 from simcore.arrays import Vector
 from simcore.bodies import directions as tables
-from simcore.bodies.facets import Facets
+from simcore.bodies.facets import Facets, Interior
 from simcore.bodies.skins import Skin
 from simcore.bodies.surfaces import Body, Shadows, sided
 
-_PREPARATION = 2  # raise this with any change to `_prepare`
+_PREPARATION = 3  # raise this with any change to `_prepare`
 MOST_FACETS = 8192
-_NORMAL_WEIGHT = 3  # facet widths that count as much as a radian between normals
+_ROUNDING = 1.001  # a slab that is just two walls thick must count as that, though its file rounds its corners
 
 
 class Prepared(NamedTuple):
@@ -38,6 +38,10 @@ class Prepared(NamedTuple):
     blocked: np.ndarray
     corners: np.ndarray  # [3, xyz, triangle]
     facet: np.ndarray  # of each triangle
+    depth: np.ndarray  # [level, facet]: how thick a wall can be behind each of equal shares of the facet
+    opposite: np.ndarray  # [link, facet]
+    conductance: np.ndarray  # of each link across the body, over the conductivity
+    thickness: np.ndarray  # of the body along each link
 
     def skin(self, unit: np.ndarray) -> Skin:
         return Skin(np.multiply.outer((self.radius * unit).astype(np.float32), self.corners), self.facet)
@@ -52,6 +56,17 @@ class Prepared(NamedTuple):
         spread = np.tile(np.maximum(1 - np.sum(self.normal**2, axis=1, keepdims=True), 0) / 2, (2, 1, 1))
         shading = Shadows(self.hidden, self.earth, self.blocked)
         return Body(facets, self.part, self.moments[..., None] * size**powers, spread, shading)
+
+    def interior(self, unit: np.ndarray, wall: np.ndarray) -> Interior:
+        """For each object's metres to a unit of the file, and its nominal wall in m."""
+        size = self.radius * unit
+        walls, index = np.unique(wall / size, return_inverse=True)
+        share = np.zeros((len(self.area), len(walls)), np.float32)
+        for depth in self.depth:
+            share += np.minimum(1, np.multiply.outer(depth, 1 / walls, dtype=np.float32))
+        touch = self.thickness[..., None] <= 2 * _ROUNDING * wall / size
+        conductance = np.multiply.outer(self.conductance, size, dtype=np.float32) * touch
+        return Interior((share / len(self.depth))[:, index] * wall.astype(np.float32), self.opposite, conductance)
 
 
 def prepared(path: Path, parts: Sequence[str], facets: int) -> Prepared:
@@ -70,52 +85,38 @@ def prepared(path: Path, parts: Sequence[str], facets: int) -> Prepared:
 
 
 def _prepare(path: Path, parts: list[str], budget: int) -> Prepared:
-    """A face's winding is not trusted. It gets the sides that lie open, and is dropped if it is shut in."""
-    from simcore.bodies import casting, grouping, mesh_files  # trimesh is slow to import
+    from simcore.bodies import casting, grouping, interiors, mesh_files, slabs  # trimesh and SciPy are slow to import
+    from simcore.bodies.pieces import pieces_of
 
     whole, part = mesh_files.read_triangles(path, parts)
     whole = whole - (whole.min(axis=(0, 1)) + whole.max(axis=(0, 1))) / 2
     radius = np.linalg.norm(whole, axis=2).max()
     whole, caster = whole / radius, casting.Caster(whole / radius)
     width = np.sqrt(np.linalg.norm(grouping.area_vectors(whole), axis=1).sum() / budget)
-    corners, owner = grouping.subdivided(whole, width / 2)
-    vectors, centre = grouping.area_vectors(corners), corners.mean(axis=1)
-    area = np.linalg.norm(vectors, axis=1)
-    normal = vectors / np.maximum(area, 1e-300)[:, None]
+    pieces, solid = pieces_of(whole, part, caster, width / 2)
+    edges = grouping.shared_edges(pieces.corners)
+    facets = slabs.grouping_of(pieces, solid, edges, width, budget)
+    firsts = facets.patch_piece[[members[0] for members in facets.members]]
+    has_back = pieces.is_double[firsts]
 
-    # Sides are judged for a whole face of the file, so that a thin overlap does not cut holes into it.
-    front, back = (np.bincount(owner, side * area)[owner] for side in caster.openness(centre, normal, owner))
-    is_double = (front > 0) & (back > 0)
-    is_even = np.minimum(front, back) > 0.3 * np.maximum(front, back)
-    is_reversed = np.where(is_even, normal @ [0.28, 0.43, 0.86] < 0, back > front)
-    normal *= np.where(is_reversed, -1, 1)[:, None]
-    kept = (front + back > 0) & (area > 0)
-    wound = np.where(is_reversed[:, None, None], corners[:, ::-1], corners)[kept].transpose(1, 2, 0).astype(np.float32)
-    corners, owner, centre, area, normal, is_double = (
-        a[kept] for a in (corners, owner, centre, area, normal, is_double)
-    )
-
-    features = np.hstack([centre / width, _NORMAL_WEIGHT * normal])
-    groups = grouping.grouped(features, area, 2 * part[owner] + is_double, 1 + is_double, budget)
-    group, firsts = np.empty(len(area), int), np.array([members[0] for members in groups])
-    group[np.concatenate(groups)] = np.repeat(np.arange(len(groups)), list(map(len, groups)))
-    total = np.bincount(group, area)
-    middle, mean = (np.stack([np.bincount(group, area * x) / total for x in v.T], axis=1) for v in (centre, normal))
-    has_back = is_double[firsts]
-
-    points, triangle, counts = casting.samples_of(groups, corners, area)
-    shown, starts = [], np.cumsum(counts) - counts
+    points, patch, counts = casting.samples_of(facets.members, facets.patch_corners, facets.patch_area)
+    shown, starts, piece = [], np.cumsum(counts) - counts, facets.patch_piece[patch]
     for directions in np.array_split(tables.grid_directions(tables.SIDE), tables.SIDE):
-        cosine = directions @ normal[triangle].T
-        cosine *= caster.shows(points, owner[triangle], directions, (cosine > 0) | is_double[triangle])
+        cosine = directions @ pieces.normal[piece].T
+        cosine *= caster.shows(points, pieces.owner[piece], directions, (cosine > 0) | pieces.is_double[piece])
         ahead, behind = np.add.reduceat(np.maximum([cosine, -cosine], 0), starts, axis=2) / counts
         shown.append(np.hstack([ahead, behind[:, has_back]]))
-    normals = np.concatenate([mean, -mean[has_back]])
+    normals = np.concatenate([facets.normal, -facets.normal[has_back]])
+    shadows = casting.shadows(np.concatenate(shown), normals)
+    facet = np.repeat(np.arange(len(counts)), counts)
+    samples = interiors.Samples(points, piece, facet, (facets.area / counts)[facet])
 
-    ends = np.concatenate([corners, np.ones((len(corners), 3, 1))], axis=2)
+    ends = np.concatenate([pieces.corners, np.ones((len(pieces.area), 3, 1))], axis=2)
     ends = np.concatenate([ends, ends.sum(axis=1, keepdims=True)], axis=1)
-    each = np.einsum("t,tci,tcj->tij", area / 12, ends, ends)
-    moments = np.stack([each[part[owner] == number].sum(axis=0) for number in range(1 + len(parts))])
-    conduction, shadows = grouping.links(corners, group, middle, total), casting.shadows(np.concatenate(shown), normals)
-    rest = (*conduction, moments, *map(np.asarray, shadows), wound, group)
-    return Prepared(radius, total, part[owner[firsts]], has_back, normals, *rest)
+    each = np.einsum("t,tci,tcj->tij", pieces.area / 12, ends, ends)
+    moments = np.stack([each[pieces.part == number].sum(axis=0) for number in range(1 + len(parts))])
+    conduction = grouping.links(pieces.corners, edges, facets.facet_of, facets.middle, facets.area)
+    skin = pieces.corners.transpose(1, 2, 0).astype(np.float32), facets.facet_of
+    inside = interiors.interior_tables(solid, pieces, facets, samples)
+    rest = (*conduction, moments, *map(np.asarray, shadows), *skin, *inside)
+    return Prepared(radius, facets.area, pieces.part[firsts], has_back, normals, *rest)
