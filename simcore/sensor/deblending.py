@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jaxtyping import Float, Int
+from jaxtyping import Float, UInt16
 
 from simcore.arrays import Array, total
 from simcore.sensor.fitting import lit_part, patch_model
@@ -43,7 +43,7 @@ def normal_equations(
     optics: Optics,
     detector: Detector,
     exposures: Exposures,
-    counts: Int[Array, "object band exposure row col"],
+    counts: UInt16[Array, "object band exposure row col"],
     clear: Float[Array, "row col object exposure"] | None = None,
 ) -> NormalEquations:
     """The sums for a tile of patches. `clear` is the share of each object's light that no nearer one stops.

@@ -45,7 +45,7 @@ class Detector:
         return 0.0 if self.dark is None else self.dark[:, None]
 
     @property
-    def floor_variance(self) -> Array:
+    def floor_variance(self) -> ScalarField:
         """Of a pixel without an object's light or dark charge, in electrons²."""
         return self.background + self.read_noise**2 + self.gain**2 / 12
 

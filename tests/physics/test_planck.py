@@ -73,7 +73,7 @@ def test_fit_holds_for_any_response_in_energy_and_in_photons(seed):
     spectrum = 2 * h * c**2 / wavelength**5 / np.expm1(exponent) * np.interp(wavelength, at, shares)
     expected = np.trapezoid([spectrum, spectrum * wavelength / CENTRE], wavelength)
     np.testing.assert_allclose(
-        channels(np.column_stack([at, shares]), kelvins)[:, ::8], expected, rtol=5e-4, atol=1e-33
+        channels(np.column_stack([at, shares]).tolist(), kelvins)[:, ::8], expected, rtol=5e-4, atol=1e-33
     )
 
 
