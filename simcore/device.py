@@ -1,15 +1,22 @@
 """Compiling and running kernels on whatever device JAX has."""
 
+import os
+import pkgutil
+import re
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import entry_points
+from importlib.util import find_spec
 from itertools import cycle
 from typing import Any, ClassVar
 
 import jax
 import numpy as np
 
+from simcore.errors import SimcoreError
 from simcore.threads import core_count, in_order, thread_count
 
 _CPU_OPTIONS: dict[str, Any] = {
@@ -24,6 +31,50 @@ _CPU_OPTIONS: dict[str, Any] = {
 
 def device_kind() -> str:
     return jax.local_devices()[0].device_kind
+
+
+def describe_device() -> str:
+    """What this process computes on, such as "CPU, 8 cores" or "2 × NVIDIA H100, 16 CPU cores"."""
+    check_device()
+    chosen = jax.config.jax_default_device  # type: ignore[attr-defined]
+    if isinstance(chosen, str):
+        chosen = jax.local_devices(backend=chosen)[0]
+    devices = _devices() if chosen is None else [chosen]
+    cores = f"core{'s' * (core_count() > 1)}"
+    if devices[0].platform == "cpu":
+        return f"CPU, {core_count()} {cores}"
+    return f"{len(devices)} × {devices[0].device_kind}, {core_count()} CPU {cores}"
+
+
+def check_device() -> None:
+    """Refuse the CPU where a GPU plugin is installed, unless the user asked for it.
+
+    JAX only logs a plugin that cannot load, passes over one that sees no GPU, and raises for one that cannot start.
+    """
+    remedy = "Mend that, or set JAX_PLATFORMS=cpu to use the CPU."
+    try:
+        backend = jax.default_backend()
+    except (RuntimeError, AssertionError) as error:  # the second, if JAX_PLATFORMS names only a GPU and none shows
+        raise SimcoreError(f"JAX cannot start its device: {str(error) or 'No GPU is visible.'} {remedy}") from None
+    settings = [jax.config.values[name] for name in ("jax_platforms", "jax_platform_name")]
+    is_chosen = any(settings) or jax.config.jax_default_device is not None  # type: ignore[attr-defined]
+    if backend != "cpu" or is_chosen or os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1"):
+        return
+    if plugins := _gpu_plugins():
+        raise SimcoreError(
+            f"JAX's GPU plugin {plugins[0]} is installed, but gives no GPU on {socket.gethostname()}. JAX logs the "
+            "cause if it knows one. nvidia-smi must show a GPU, with driver 580 or newer for the cuda extra, or 525 "
+            f"for cuda12. {remedy}"
+        )
+
+
+def _gpu_plugins() -> list[str]:
+    """JAX loads the modules of one namespace package, and those of one group of entry points."""
+    package = find_spec("jax_plugins")
+    folders = list(package.submodule_search_locations or ()) if package else []
+    names = {module.name for module in pkgutil.iter_modules(folders, "jax_plugins.")}
+    names |= {point.value for point in entry_points(group="jax_plugins")}
+    return sorted(name for name in names if re.search("cuda|rocm|oneapi|gpu", name))
 
 
 def power_of_two(limit: float) -> int:

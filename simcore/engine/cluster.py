@@ -7,21 +7,23 @@ worker that was given up for lost can never replace a shard whose checksum is re
 import logging
 import socket
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import dask
-from distributed import Client, KilledWorker, LocalCluster, as_completed
+from distributed import Client, KilledWorker, as_completed
 
+from simcore.device import describe_device
+from simcore.engine.cluster_nodes import WAIT_VARIABLE, joined_client, local_client, wait_seconds
 from simcore.engine.crews import Crew, Result
 from simcore.engine.planning import plan
 from simcore.engine.writing import Made
-from simcore.errors import DatasetError, SimcoreError
+from simcore.errors import DatasetError, DatasetWarning
 from simcore.recipe.loading import load_recipe
 from simcore.recipe.schema import Recipe
 from simcore.store.folder import check_same_results
@@ -29,19 +31,18 @@ from simcore.store.manifest import Manifest, Shard
 from simcore.store.shards import partial_path
 from simcore.threads import Progress, core_count
 
-_CONNECT_SECONDS = 10
 _QUEUED = 2000  # shards that the scheduler knows of at a time
-_LOCAL_SETTINGS = {
-    "distributed.nanny.pre-spawn-environ": {},  # Dask would set these in this process too
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-}
+_POLL_SECONDS, _COUNT_SECONDS = 0.01, 0.5  # between looks for a result, and between counts of the workers
+_AGAIN = "Run the same command again; whole shards are kept."
+_log = logging.getLogger(__name__)
 
 
-def _answer(question: Callable[[Recipe], Result], resolved: dict[str, Any]) -> Result:
-    return question(load_recipe(resolved))
+def _answer(question: Callable[[Recipe], Result], resolved: dict[str, Any]) -> tuple[Result, list[Any]]:
+    """With the warnings that are meant for the user, who does not see a worker's output."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DatasetWarning)
+        answer = Crew().ask(question, load_recipe(resolved))
+    return answer, [one.message for one in caught if issubclass(one.category, DatasetWarning)]
 
 
 def _check_sight(marker: Path) -> None:
@@ -54,7 +55,7 @@ def _check_sight(marker: Path) -> None:
 
 def _make_shard(shard: Shard, marker: Path, manifest: Manifest, threads: int | None) -> Made:
     _check_sight(marker)
-    own = plan(load_recipe(manifest.recipe_in(marker.parent) | {"episodes": 1}))
+    own, _ = _answer(plan, manifest.recipe_in(marker.parent) | {"episodes": 1})
     check_same_results(
         marker.parent, manifest, own, f"the worker on {socket.gethostname()}", "Use workers of one kind."
     )
@@ -65,16 +66,21 @@ def _make_shard(shard: Shard, marker: Path, manifest: Manifest, threads: int | N
 
 
 class Cluster(Crew):
-    def __init__(self, client: Client, threads: int | None) -> None:
+    def __init__(self, client: Client, threads: int | None, progress: Progress) -> None:
         super().__init__(threads)
-        self._client = client
+        self._client, self._progress, self._patience = client, progress, wait_seconds()
 
     def ask(self, question: Callable[[Recipe], Result], recipe: Recipe) -> Result:
-        return self._client.submit(_answer, question, recipe.resolved(), pure=False).result()
+        answer, doubts = self._call(_answer, question, recipe.resolved())
+        for doubt in doubts:
+            warnings.warn(doubt, stacklevel=2)
+        return answer
 
     def make(
         self, folder: Path, manifest: Manifest, shards: list[Shard], deliver: Callable[[Made], None], progress: Progress
     ) -> None:
+        device, count = self._call(describe_device), self._count_workers()
+        _log.info("Device: %s, on a worker of the cluster, which has %d now.", device, count)
         marker = partial_path(folder.resolve(), "shard-marker")  # a worker's own folder of that name will not have it
         marker.touch()
         job = marker, replace(manifest, shards=[]), self.threads
@@ -82,63 +88,56 @@ class Cluster(Crew):
         running = as_completed(islice(futures, _QUEUED), loop=self._client.loop)
         done = 0
         total = sum(shard.episodes for shard in shards)
-        for future in running:
-            made = future.result()
+        for _ in shards:
+            self._wait_until(running.has_ready)
+            made = next(running).result()
             deliver(made)
             done += made.shard.episodes
             progress("episodes", done, total)
             running.update(islice(futures, 1))
 
+    def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        future = self._client.submit(function, *arguments, pure=False)
+        self._wait_until(future.done)
+        return future.result()
+
+    def _count_workers(self) -> int:
+        try:
+            return len(self._client.nthreads())
+        except (OSError, RuntimeError, AttributeError) as error:  # the last two, once the client has closed itself
+            raise CancelledError from error
+
+    def _wait_until(self, is_ready: Callable[[], bool]) -> None:
+        """Dask would wait for ever for a worker. This says that there is none, and in time gives up."""
+        counted, empty_since = time.monotonic(), None
+        while not is_ready():
+            time.sleep(_POLL_SECONDS)
+            if (now := time.monotonic()) - counted < _COUNT_SECONDS:
+                continue
+            counted = now
+            if self._count_workers():
+                empty_since = None
+                continue
+            if empty_since is None:
+                empty_since = now
+                _log.warning("The cluster has no workers. Waiting up to %g s for one.", self._patience)
+            self._progress("workers", 0, 1)
+            if now - empty_since >= self._patience:
+                raise DatasetError(
+                    f"The cluster has had no workers for {self._patience:g} s. Their logs may say why; "
+                    f"{WAIT_VARIABLE} sets the seconds to wait. {_AGAIN}"
+                )
+
 
 @contextmanager
 def cluster(workers: int | None, scheduler: str | None, progress: Progress) -> Iterator[Cluster]:
-    """A new cluster of local worker processes, or the one at an address once it has a worker."""
-    with ExitStack() as stack:
-        if workers is None:
-            client, threads = stack.enter_context(_joined(scheduler, progress)), None
-        else:
-            stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
-            local = stack.enter_context(_local_cluster(workers))
-            client, threads = stack.enter_context(Client(local, set_as_default=False)), core_count() // workers + 1
+    """A new cluster of local worker processes, or the one with an address or a cluster file."""
+    with local_client(workers) if workers else joined_client(str(scheduler).strip()) as client:
         try:
-            yield Cluster(client, threads)
-        except (KilledWorker, CancelledError) as error:
-            cause = (
-                "Its workers keep dying, perhaps for lack of memory"
-                if isinstance(error, KilledWorker)
-                else "Its scheduler was lost"
-            )
+            yield Cluster(client, core_count() // workers + 1 if workers else None, progress)
+        except KilledWorker:
             raise DatasetError(
-                f"The cluster failed: {cause}. Run the same command again; whole shards are kept."
+                f"The cluster failed: Its workers keep dying, perhaps for lack of memory. {_AGAIN}"
             ) from None
-
-
-def _local_cluster(workers: int) -> LocalCluster:
-    """On loopback, and with keys of its own, since whoever can reach a scheduler can run code as its owner."""
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        security=True,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
-        memory_limit=0,
-        preload=["import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"],  # this process ends them
-        silence_logs=logging.CRITICAL,
-        env={"XLA_PYTHON_CLIENT_PREALLOCATE": "false"},
-    )
-
-
-@contextmanager
-def _joined(address: str | None, progress: Progress) -> Iterator[Client]:
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise SimcoreError(
-            f"No Dask scheduler answers at {address}: {error}. Give the address that it prints."
-        ) from None
-    with client:
-        while not client.nthreads():
-            progress("workers", 0, 1)
-            time.sleep(0.2)
-        yield client
+        except CancelledError:
+            raise DatasetError(f"The cluster failed: Its scheduler was lost. {_AGAIN}") from None

@@ -2,10 +2,13 @@
 
 import os
 import random
+import re
+import shlex
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -81,6 +84,40 @@ def test_ctrl_c_at_a_terminal_ends_the_workers_quietly(tmp_path):
         assert "Traceback" not in (log := process.stderr.read()), log
     assert process.returncode
     assert not psutil.wait_procs(workers, timeout=10)[1]
+
+
+def test_the_manuals_slurm_script_gives_the_same_bits_and_leaves_nothing(tmp_path, expected):
+    manual = (Path(__file__).parents[2] / "docs" / "scaling.md").read_text(encoding="utf-8")
+    settings = [*SETTINGS, *(part for key, value in MANY.items() for part in ("--set", f"{key}={value}"))]
+    python = shlex.quote(sys.executable)
+    stand_ins = {
+        "hostname": "echo 127.0.0.1",
+        "srun": 'echo "$1" > srun-option; shift; exec "$@"',
+        "simcore": f'[ "$1" = generate ] && set -- "$@" {shlex.join(settings)}\nexec {python} -m simcore "$@"',
+    }
+    for name, script in stand_ins.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o700)
+    (tmp_path / "my.toml").write_text('extends = "six-scenes"')
+    scratch = tmp_path / "scratch"
+    job = {"SCRATCH": str(scratch), "SLURM_JOB_ID": "7", "SLURM_CPUS_PER_TASK": "8"}
+    with psutil.Popen(
+        ["bash", "-c", re.search(r"#!/bin/bash.*?(?=```)", manual, re.DOTALL)[0]],
+        cwd=tmp_path,
+        env=os.environ | job | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        wait_for_shards(process, scratch / "my-dataset", 1)
+        children = process.children(recursive=True)
+        assert {link.laddr.ip for child in children for link in child.net_connections()} == {"127.0.0.1"}
+        log = process.stderr.read()
+    assert (process.returncode, "Traceback" in log) == (0, False), log
+    assert re.search(r"Device: .* cores?, on a worker of the cluster, which has 1 now", log), log
+    assert (tmp_path / "srun-option").read_text() == "--cpus-per-task=8\n"
+    assert_whole(scratch / "my-dataset", expected)
+    assert [path.name for path in scratch.iterdir()] == ["my-dataset"]
+    assert not psutil.wait_procs(children, timeout=10)[1]
 
 
 @pytest.fixture(scope="module")

@@ -100,9 +100,9 @@ def test_catalogue_is_searched_by_name_or_number(tmp_path):
 
 @pytest.mark.parametrize(("number", "days"), [("28872", 1), ("29141", 30), ("29141", 7000), ("22312", 3000)])
 def test_decayed_element_set_is_refused_with_its_name_and_the_time(number, days):
-    recipe = on_tle(number, days * 1440)
+    recipe = on_tle(number, days * 1440, lines=SETS[number], **{"max_age": "30 yr"} if days > 365 else {})
     with pytest.raises(
-        RecipeError, match=rf"path \({number}\) has no position at {recipe.scenes['orbit'].start:%Y-%m-%d}"
+        RecipeError, match=rf"path \({number}\) has no position at {recipe.scenes['orbit'].start:%Y-%m-%d}.*SGP4 fails"
     ):
         simulate(recipe, [0])
 
