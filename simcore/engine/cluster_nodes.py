@@ -13,6 +13,8 @@ from typing import Any
 
 import dask
 from distributed import Client, LocalCluster, Nanny, Scheduler, Security
+from distributed.comm import get_address_host
+from distributed.utils import get_ip
 
 from simcore.engine.cluster_file import Access, published, read_access
 from simcore.errors import SimcoreError
@@ -113,6 +115,7 @@ def run_worker(path: Path, host: str | None) -> None:
     """Work for the scheduler of the file at `path`, until it or a signal ends this. A worker that dies is restarted."""
     with _client_of_file(path) as client:
         address, security = client.scheduler.address, client.security
+    host = host or get_ip(get_address_host(address))  # by itself, the worker would listen on every interface
 
     async def serve() -> None:
         options = _WORKER | _NO_DASHBOARD | {"silence_logs": logging.ERROR, "death_timeout": _WAIT_SECONDS}

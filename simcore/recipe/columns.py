@@ -13,12 +13,17 @@ import numpy as np
 _SIGNATURES = {rb"SIMPLE  =": "fits", rb"\W*# %ECSV": "ascii.ecsv", rb"(?s)\W*<.*VOTABLE": "votable"}
 _SAMPLED_LINES = 1000  # from which the delimiter and the columns are found
 _MOST_COLUMNS = 1000
-_COMMENT = re.compile(r"\s*(?:[#!]|//|%+\s)+")
+_COMMENT = re.compile(r"\s*(?!#N/A|#[A-Z/0]+[!?])(?:[#!]|//|%+\s)+")  # a spreadsheet's error is none
 _END_COMMENT = re.compile(r"\s#\s.*")
 _WORD = re.compile(r'"[^"]*"|\S+(?:\s[(\[][^()\[\]]*[)\]])?')  # a unit in brackets stays with its heading
 _NUMBER = re.compile(r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[ed][-+]?\d+)?) ?%?", re.IGNORECASE)
 _STARTS_AS_NUMBER = re.compile(r"[-+]?[.,]?\d")
+_DAMAGED = re.compile(r"(?<![a-z])\d|^#|^[-+]?inf", re.IGNORECASE)
 _MISSING = {"", "nan", "na", "n/a", "#n/a", "null", "-", "--"}
+_NO_COLUMNS = (
+    "names a file without two columns of numbers. Each row needs a wavelength and a value, as plain numbers without "
+    "units or separators for thousands."
+)
 
 
 class Column(NamedTuple):
@@ -32,7 +37,7 @@ class Column(NamedTuple):
 
 
 def read_columns(path: Path, most_rows: int) -> tuple[list[Column], str]:
-    """A file's columns of numbers, and the text that describes them.
+    """A file's two or more columns of numbers, and the text that describes them.
 
     The message of a ValueError continues the words "KEY = VALUE".
     """
@@ -58,7 +63,7 @@ def _described_columns(path: Path, kind: str) -> tuple[list[Column], str]:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # published tables spell their units in ways that no standard allows
-            table = Table.read(path, format=kind)
+            table = Table.read(path, format=kind, **{"encoding": "utf-8-sig"} if kind == "ascii.ecsv" else {})
             stated = votable.parse(path).iter_fields_and_params() if kind == "votable" else ()
     except Exception as error:  # each reader has kinds of its own
         raise ValueError(f"names a file that holds no readable table: {error}") from None
@@ -67,6 +72,8 @@ def _described_columns(path: Path, kind: str) -> tuple[list[Column], str]:
         for name, column in table.columns.items()
         if column.dtype.kind in "iuf" and column.ndim == 1
     ]
+    if len(columns) < 2:
+        raise ValueError(_NO_COLUMNS)
     # A table's other metadata is prose, which may speak of anything.
     return columns, "\n".join(f"{item.name} = {item.value}" for item in stated if item.name == "DetectorType")
 
@@ -90,7 +97,7 @@ def _layout(lines: list[str]) -> tuple[str, int, int]:
             if len(numeric) > 1 and not (delimiter == " " and re.search(r"\d[,;]\s", line)):
                 found[delimiter, numeric[0], numeric[1]] += 1
     if not found:
-        raise ValueError("names a file without two columns of numbers. Each row needs a wavelength and a value.")
+        raise ValueError(_NO_COLUMNS)
     return found.most_common(1)[0][0]
 
 
@@ -103,9 +110,13 @@ def _text_columns(lines: list[tuple[int, str]]) -> tuple[list[Column], str]:
     rows = {number: _cells(line, delimiter) for number, line in plain.items()}
 
     def has_numbers(cells: list[str]) -> bool:
-        if len(cells) <= second or not _STARTS_AS_NUMBER.match(cells[first]):
+        """Also for a row with a fault in one cell, which must not be dropped as a title or a note."""
+        if len(cells) <= second:
             return False
-        return bool(_STARTS_AS_NUMBER.match(cells[second])) or cells[second].lower() in _MISSING
+        if _STARTS_AS_NUMBER.match(cells[first]):
+            return bool(_DAMAGED.search(cells[second])) or cells[second].lower() in _MISSING
+        is_damaged = _DAMAGED.search(cells[first]) or cells[first].lower() in _MISSING
+        return bool(is_damaged and _NUMBER.fullmatch(cells[second]))
 
     top, *_, bottom = 2 * [number for number, cells in rows.items() if has_numbers(cells)]
     body = {number: cells for number, cells in rows.items() if top <= number <= bottom}

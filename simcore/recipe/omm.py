@@ -65,8 +65,10 @@ def element_set(fields: dict[str, Any]) -> ElementSet:
 
 def _fields(message: dict[Any, Any]) -> dict[str, str]:
     """Those that have a value, as text."""
-    pairs = ((str(key).strip().upper(), str(value).strip()) for key, value in message.items() if value is not None)
-    return {key: value for key, value in pairs if value}
+    pairs = (
+        ("_".join(str(key).upper().split()), str(value).strip()) for key, value in message.items() if value is not None
+    )
+    return {key: value.removesuffix(".0") if key == "NORAD_CAT_ID" else value for key, value in pairs if value}
 
 
 def _messages(text: str) -> Any:
@@ -80,7 +82,7 @@ def _messages(text: str) -> Any:
             return json.loads(text)
         if re.search(r"^[ \t]*EPOCH[ \t]*=", text, re.MULTILINE | re.IGNORECASE):
             return _kvn_messages(text)
-        if header := re.search(r"^.*\bMEAN_MOTION\b.*", text, re.MULTILINE | re.IGNORECASE):
+        if header := re.search(r"^.*\bMEAN[_ ]MOTION\b.*", text, re.MULTILINE | re.IGNORECASE):
             return _csv_messages(text[header.start() :], max(",;\t|", key=header[0].count))
     except (ElementTree.ParseError, json.JSONDecodeError, csv.Error, RecursionError) as error:
         raise ValueError(f"names a file that is damaged or cut short: {error}.") from None
@@ -101,9 +103,9 @@ def _kvn_messages(text: str) -> list[dict[str, str]]:
 
 
 def _csv_messages(text: str, delimiter: str) -> list[dict[str, str]]:
-    """Notes below the table, and a header that comes again where files were joined, are not messages."""
+    """A row without a date is no message: it holds units or notes, or the header again where files were joined."""
     header, *rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    rows = [row for row in rows if row != header and sum(bool(cell.strip()) for cell in row) > 2]
+    rows = [row for row in rows if len(row) > 2 and any(re.search(r"\d[-/.:]\d+[-/.:T]\d", cell) for cell in row)]
     for row in rows:
         if "".join(row[len(header) :]).strip():
             raise ValueError(f"has more cells than headings in the row of {row[0]}. Put names with commas in quotes.")

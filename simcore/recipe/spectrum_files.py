@@ -47,14 +47,14 @@ class Spectrum(NamedTuple):
 def read_spectrum(file: Any, unit: Any = None, column: Any = None) -> Spectrum:
     """`unit` is that of the wavelengths, and `column` names or numbers the values. Either may be left to the file."""
     columns, notes = read_columns(Path(checked_file(file, _MOST_BYTES)), MAX_POINTS)
-    if len(columns) < 2:
-        raise ValueError("names a file without two columns of numbers. Each row needs a wavelength and a value.")
     named = (one for one in columns if _WAVELENGTH.search(one.label) or _units_in(one.label))
     along = next(named, columns[0])
     values = _chosen(columns, along, column)
     if fault := along.fault or values.fault:
         raise ValueError(fault)
-    is_known = ~np.isnan(along.values) & ~np.isnan(values.values)
+    is_known = ~np.isnan(values.values)
+    if (is_lost := is_known & np.isnan(along.values)).any():
+        raise ValueError(f"names a file in which the value {values.values[is_lost][0]:g} has no wavelength.")
     wavelength = in_metres(along.values[is_known], _unit_of(along, notes, unit))
     notes += f"\n{values.label}"
     per = "photon" if not _PER_ENERGY.search(notes) else None if "photon" in notes.lower() else "energy"
@@ -90,7 +90,7 @@ def _units_in(text: str) -> set[str]:
 def _unit_of(along: Column, notes: str, given: Any) -> str:
     stated = _units_in(along.label)
     if given is not None:
-        if len(stated) == 1 and not np.isclose(*(in_metres(2, one) for one in (*stated, spelled(given))), atol=0):
+        if len(stated) == 1 and not np.isclose(in_metres(2, *stated), in_metres(2, spelled(given)), atol=0):
             raise ValueError(f'has unit = "{given}", but the file heads its wavelengths "{along.label}". Leave it out.')
         return spelled(given)
     about = [line for line in notes.splitlines() if _WAVELENGTH.search(line) or "unit" in line.lower()]

@@ -160,6 +160,8 @@ def test_new_range_filter_or_response_replaces_the_inherited_one(tmp_path, saved
         ("wl (um),OD\n8,4\n9,0.1", {}, "Convert it"),
         ("wl (um),T\n8,1\n9,0.5x\n10,1", {}, 'line 3 has "0.5x"'),
         ("wl (um),T\n8,1\n9,1\n10,0.5x", {}, 'line 4 has "0.5x"'),
+        ("wl (um),T\n#DIV/0!,1\n9,1\n10,1", {}, 'line 2 has "#DIV/0!"'),
+        ("wl (um),T\n8,1\n9,1\n,0.5", {}, "0.5 has no wavelength"),
         ("wl (nm);T\n8,000;0.5\n9,000;1", {}, "8,000 is ambiguous"),
         ("8 1.4\n9 1", {"unit": "um"}, "peaks at 1.4.*full_scale"),
         ("8 1\n9 -0.5", {"unit": "um"}, "-0.5 at 9 µm"),
