@@ -10,7 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -132,7 +132,7 @@ class Cluster(Crew):
 @contextmanager
 def cluster(workers: int | None, scheduler: str | None, progress: Progress) -> Iterator[Cluster]:
     """A new cluster of local worker processes, or the one with an address or a cluster file."""
-    with local_client(workers) if workers else joined_client(str(scheduler).strip()) as client:
+    with ExitStack() as closed, local_client(workers) if workers else joined_client(str(scheduler).strip()) as client:
         try:
             yield Cluster(client, core_count() // workers + 1 if workers else None, progress)
         except KilledWorker:
@@ -140,4 +140,8 @@ def cluster(workers: int | None, scheduler: str | None, progress: Progress) -> I
                 f"The cluster failed: Its workers keep dying, perhaps for lack of memory. {_AGAIN}"
             ) from None
         except CancelledError:
+            # Dask's client would log its attempt to reconnect, with a traceback, as it closes.
+            dask_log = logging.getLogger("distributed.client")
+            closed.callback(dask_log.setLevel, dask_log.level)
+            dask_log.setLevel(logging.CRITICAL)
             raise DatasetError(f"The cluster failed: Its scheduler was lost. {_AGAIN}") from None

@@ -108,6 +108,13 @@ def test_run_that_loses_all_workers_fails_and_keeps_its_shards(tmp_path, caplog)
     assert 0 < len(list(tmp_path.glob("shard-*.h5"))) < 30
 
 
+def test_lost_scheduler_is_an_error(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIMCORE_CLUSTER_WAIT", "60")
+    monkeypatch.setattr("simcore.engine.cluster_nodes._CONNECT_SECONDS", 1)
+    with own_cluster(0) as own, pytest.raises(DatasetError, match="scheduler was lost"):
+        generate(tiny(), tmp_path, lambda *_: own.close(), scheduler=own.scheduler_address)
+
+
 def test_warning_on_a_worker_reaches_the_user():
     def doubt(recipe):
         warnings.warn("Doubtful.", DatasetWarning, stacklevel=1)
