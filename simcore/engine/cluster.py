@@ -16,7 +16,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from distributed import Client, KilledWorker, as_completed
+from distributed import Client, Future, KilledWorker, as_completed
+from distributed.comm import CommClosedError
 
 from simcore.device import describe_device
 from simcore.engine.cluster_nodes import WAIT_VARIABLE, joined_client, local_client, wait_seconds
@@ -33,6 +34,7 @@ from simcore.threads import Progress, core_count
 
 _QUEUED = 2000  # shards that the scheduler knows of at a time
 _POLL_SECONDS, _COUNT_SECONDS = 0.01, 0.5  # between looks for a result, and between counts of the workers
+_FETCH_SECONDS = 10
 _AGAIN = "Run the same command again; whole shards are kept."
 _log = logging.getLogger(__name__)
 
@@ -90,16 +92,24 @@ class Cluster(Crew):
         total = sum(shard.episodes for shard in shards)
         for _ in shards:
             self._wait_until(running.has_ready)
-            made = next(running).result()
+            made = self._result(next(running))
             deliver(made)
             done += made.shard.episodes
             progress("episodes", done, total)
             running.update(islice(futures, 1))
 
     def _call(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        future = self._client.submit(function, *arguments, pure=False)
-        self._wait_until(future.done)
-        return future.result()
+        return self._result(self._client.submit(function, *arguments, pure=False))
+
+    def _result(self, future: Future) -> Any:
+        """A result that is lost with its worker before it is fetched is made again, which needs a worker too."""
+        while True:
+            self._wait_until(future.done)
+            try:
+                return future.result(timeout=_FETCH_SECONDS)
+            except TimeoutError:
+                if future.status == "error":
+                    raise
 
     def _count_workers(self) -> int:
         try:
@@ -139,7 +149,9 @@ def cluster(workers: int | None, scheduler: str | None, progress: Progress) -> I
             raise DatasetError(
                 f"The cluster failed: Its workers keep dying, perhaps for lack of memory. {_AGAIN}"
             ) from None
-        except CancelledError:
+        except Exception as error:  # which kind Dask raises depends on the call that meets the loss
+            if client.status == "running" and not isinstance(error, CancelledError | CommClosedError):
+                raise
             # Dask's client would log its attempt to reconnect, with a traceback, as it closes.
             dask_log = logging.getLogger("distributed.client")
             closed.callback(dask_log.setLevel, dask_log.level)
