@@ -21,7 +21,8 @@ def compare(
 
     def labels(method: str) -> list[str]:
         return [
-            [*models[method].classes, None][index] for index in outlines.recognize(models[method], *source).predicted
+            [*models[method].classes, None][index]
+            for index in outlines.recognize(models[method], *source, include_training=True).predicted
         ]
 
     work = {"pyefd": lambda: peer.predict(images)} | {
@@ -53,7 +54,8 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         data = simcore.generate(simcore.load_recipe("close-range", {"seed": arguments.seed}), Path(scratch, "data"))
-        chips, names = list(data.read("chips").reshape(-1, 64, 64)), [data.classes[n] for n in data.read("label").flat]
+        side, names = data.manifest.layout.sizes["chip_row"], [data.classes[n] for n in data.read("label").flat]
+        chips = list(data.read("chips").reshape(-1, side, side))
         models, peer = trained(data, range(120)), Recognizer(chips[:1200], names[:1200])
         compare(
             "close-range as a dataset",

@@ -54,6 +54,9 @@ def main(folder: Path, rounds: int) -> None:
     def train_command(name: str) -> float:
         return command("train", small.folder, "-o", folder / name, "--method", name, "--snr", 5).seconds
 
+    def recognize_all(name: str, data: simcore.Dataset) -> None:
+        recognize(models[name], data, 5, include_training=True)
+
     def recognize_command(name: str, data: simcore.Dataset) -> Usage:
         return command("recognize", folder / name, data.folder, "-o", folder / "predictions.csv", "--snr", 5)
 
@@ -66,7 +69,7 @@ def main(folder: Path, rounds: int) -> None:
 
     for data in (small, test):
         size = f"{5 * len(data):,} objects"
-        compare(f"recognize(), {size}", lambda name, data=data: timed(lambda: recognize(models[name], data, 5)))
+        compare(f"recognize(), {size}", lambda name, data=data: timed(lambda: recognize_all(name, data)))
         compare(f"simcore recognize, {size}", lambda name, data=data: recognize_command(name, data).seconds)
     for name, sets in {"paper": (test, large), "best": (test, large, dataset(folder, 3, 100_000))}.items():
         for data in sets:

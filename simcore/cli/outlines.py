@@ -57,12 +57,13 @@ def train(
     """Learn the classes of a dataset's chips, or of a folder that has a folder for each class."""
     use_compilation_cache()
     from simcore.cli.progress import progress_display
-    from simcore.recognition import outlines
+    from simcore.recognition.outlines.sources import open_gallery
+    from simcore.recognition.outlines.training import train_on
     from simcore.store.outputs import replacing
 
-    started = time.perf_counter()
-    with replacing(_not_an_image(output)) as partial, progress_display() as progress:
-        model = outlines.train(images, method, _episodes(episodes, images), seed, progress)
+    started, gallery = time.perf_counter(), open_gallery(images, _episodes(episodes, images))
+    with replacing(_not_an_image(output), *gallery.inputs) as partial, progress_display() as progress:
+        model = train_on(gallery, method, seed, progress)
         model.save(partial)
     summary = {"model": output, "method": method, "classes": model.classes, "images": model.images}
     summary |= {"skipped": _warn(model.skipped, "left out"), "held_out_accuracy": model.accuracy}
@@ -82,6 +83,7 @@ def recognize(
 ) -> None:
     """Predict the class of every chip of a dataset, or of every image in a tree of folders."""
     from simcore.cli.progress import progress_display
+    from simcore.cli.scores import warn_of_training
     from simcore.recognition.outlines.models import load_model
     from simcore.recognition.outlines.sources import open_gallery
     from simcore.recognition.predictions import write_predictions
@@ -94,16 +96,17 @@ def recognize(
     def rows() -> Iterator[Any]:
         for batch in batches:
             faults.update(batch.faults)
-            yield batch[:3]
+            yield batch.keys, batch.predicted, batch.scores, batch.in_training
 
     with (
         progress_display() as progress,
         closing(model.batches(gallery, progress)) as batches,
-        replacing(_not_an_image(output), file.expanduser()) as partial,
+        replacing(_not_an_image(output), file.expanduser(), *gallery.inputs) as partial,
     ):
-        counts = write_predictions(partial, model.classes, rows(), gallery.columns)
+        counts, in_training = write_predictions(partial, model.classes, rows(), gallery.columns)
     summary = {"predictions": output, "images": len(gallery), "predicted": counts}
     summary |= {"undecided": _warn(faults, "undecided"), "seconds": round(time.perf_counter() - started, 2)}
+    summary |= {"in_training": warn_of_training(file, in_training if model.training else None, "images")}
     line = f"{output}: {len(gallery):,} images, {len(faults):,} of them undecided, in {summary['seconds']:.1f} s."
     print(json.dumps(summary, indent=1) if as_json else line)
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from simcore.recognition.models import load_model as load_model
     from simcore.recognition.models import recognize as recognize
     from simcore.recognition.predictions import UNDECIDED as UNDECIDED
+    from simcore.recognition.provenance import TrainingOverlapWarning as TrainingOverlapWarning
     from simcore.recognition.rocket import RocketClassifier as RocketClassifier
     from simcore.recognition.scoring import score as score
     from simcore.recognition.training import train as train
@@ -21,6 +22,7 @@ _HOMES = {
     "Model": "models",
     "RULES": "fusion",
     "RocketClassifier": "rocket",
+    "TrainingOverlapWarning": "provenance",
     "UNDECIDED": "predictions",
     "decide": "fusion",
     "evaluate": "evaluation",

@@ -36,8 +36,23 @@ def _spread(departures: np.ndarray) -> np.ndarray:
     return np.sqrt(_mean(departures**2, 1))
 
 
+def _view_levels(log_strength: np.ndarray, colour: np.ndarray) -> np.ndarray:
+    """The mean over all bands of [object, view, band]. The log ratios `colour` stand in for the bands that are NaN."""
+    offsets = np.cumulative_sum(colour, axis=1, include_initial=True)
+    return _mean(log_strength - (offsets - offsets.mean(axis=1, keepdims=True))[:, None], 2)
+
+
+def level_of(log_strength: np.ndarray, usual_colour: np.ndarray) -> np.ndarray:
+    """Log irradiance as the mean over views and bands, from [object, view, band].
+
+    Where a view lacks a band, the object's colour in its other views makes up for it, or else the usual colour.
+    """
+    colour = _mean(np.diff(log_strength), 1)
+    return _mean(_view_levels(log_strength, np.where(np.isnan(colour), usual_colour, colour)), 1)
+
+
 def describe(observations: Observations) -> Features:
-    """`level` is log irradiance, and `log_range` turns it into log intensity. What is unknown is NaN."""
+    """`log_strength` is each curve's log irradiance, and `log_range` turns it into intensity. The unknown is NaN."""
     irradiance, observers = observations.irradiance, observations.observers
     position = triangulate(observers, observations.rays)
     distance = length(position[:, :, None] - observers)
@@ -47,15 +62,16 @@ def describe(observations: Observations) -> Features:
     strength = np.sqrt(_mean(np.square(irradiance, dtype=float), -1)) + _FAINTEST
     relative = (irradiance / strength[..., None]).astype(np.float32)
     steadiness = _mean(relative, -1)
-    level, level_departure = _across_views(np.log(strength).mean(axis=2))
+    log_strength = np.log(strength)
+    colour, colour_departure = _across_views(np.diff(log_strength))
+    level, level_departure = _across_views(_view_levels(log_strength, np.nan_to_num(colour)))
     level_departure += 2 * np.nan_to_num(range_departure)
-    colour, colour_departure = _across_views(np.diff(np.log(strength)))
-    swing, trend = detrended(np.nan_to_num(relative - steadiness[..., None]).mean(axis=2))
+    swing, trend = detrended(np.nan_to_num(_mean(relative - steadiness[..., None], 2)))
     trend, trend_departure = _across_views(np.where(np.isnan(level_departure), np.nan, trend))
     sunlit, lighting, phase_departure = _lighting(observations, position)
     peak, rhythm = _rhythm(swing, np.sum(~np.isnan(level_departure), axis=1))
 
-    main = [colour, _mean(np.diff(steadiness), 1), _mean(steadiness.mean(axis=2), 1), _spread(level_departure), trend]
+    main = [colour, _mean(np.diff(steadiness), 1), _mean(_mean(steadiness, 2), 1), _spread(level_departure), trend]
     detail = [
         _spread(colour_departure),
         _mean(colour_departure * level_departure[..., None], 1),
@@ -65,7 +81,7 @@ def describe(observations: Observations) -> Features:
     ]
     return {
         "usable": ~np.isnan(level),
-        "level": level,
+        "log_strength": log_strength,
         "log_range": log_range,
         "main": np.column_stack([*main, sunlit, *peak]).astype(np.float32),
         "detail": np.column_stack([*detail, *lighting, *rhythm]).astype(np.float32),

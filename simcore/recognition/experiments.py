@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simcore.errors import SimcoreError
 from simcore.recognition import paper
+from simcore.recognition.flags import fault_counts
 from simcore.recognition.fusion import RULES, decide, fuse
 from simcore.recognition.lessons import Features, joined, rows_of
 from simcore.recognition.methods import method_named
@@ -65,7 +67,7 @@ def run_setting(
 ) -> dict[str, Any]:
     is_tested = tested_episodes(dataset, setting.split, seed)
     training = Source(dataset, setting.snr, np.flatnonzero(~is_tested), slice(0, setting.frames, setting.step))
-    testing = training._replace(episodes=np.flatnonzero(is_tested))
+    testing = replace(training, episodes=np.flatnonzero(is_tested))
     truth = np.concatenate([testing.labels(run) for run in testing.runs()])
     rate = training.setup.frame_rate
     duration = setting.frames / (rate * setting.step)
@@ -83,18 +85,26 @@ def run_setting(
     for name in methods:
         started = time.perf_counter()
         model = train_on(training, name, seed, epochs if name == "paper" else None, progress)
+        seconds, features = round(time.perf_counter() - started, 2), _features(testing, model, progress)
         result["methods"][name] = {
             "training_objects": model.objects,
-            "training_seconds": round(time.perf_counter() - started, 2),
+            "skipped": model.skipped,
+            "test_faults": fault_counts(features["fault"]),
+            "training_seconds": seconds,
             "held_out_accuracies": model.classifier.accuracies.tolist(),
         }
-        for what, predictions in _outcomes(model, _features(testing, name, progress)):
+        for what, predictions in _outcomes(model, features):
             result["figures"][what] = _figures(truth, predictions)
     return result
 
 
-def _features(source: Source, name: str, progress: Progress) -> Features:
-    return joined(source.batches(lambda run: method_named(name).features(source.observe(run)), progress))
+def _features(source: Source, model: Model, progress: Progress) -> Features:
+    def described(run: range) -> Features:
+        observations = source.observe(run)
+        features = method_named(model.method).features(observations)
+        return features | {"fault": observations.faults(model.classifier.can_answer(features))}
+
+    return joined(source.batches(described, progress))
 
 
 def _outcomes(model: Model, features: Features) -> Iterator[tuple[str, Predictions]]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Generator, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from simcore.recognition.lessons import Features, rows_of
 from simcore.recognition.methods import method_named
 from simcore.recognition.observations import Setup, Source, source_of
 from simcore.recognition.predictions import UNDECIDED, Predictions, Recognition
+from simcore.recognition.provenance import TrainingRecord, fair_rows
 from simcore.store.outputs import replacing
-from simcore.store.reader import DatasetSource
+from simcore.store.reader import Dataset, DatasetSource
 from simcore.threads import Progress, no_progress
 
 
@@ -28,6 +29,8 @@ class Model:
     snr: float | None  # dB of the noise that was added in training
     objects: int  # that it was trained on
     classifier: Any = field(repr=False)
+    training: TrainingRecord | None = field(repr=False)  # a file of version 1 has none
+    skipped: dict[str, int] = field(default_factory=dict)  # how many objects training left out, by their fault
 
     def save(self, path: str | Path) -> None:
         header = {name: value for name, value in vars(self).items() if name != "classifier"}
@@ -35,8 +38,8 @@ class Model:
             write_archive(partial, header | {"setup": self.setup._asdict()}, self.classifier)
 
     def predict(self, features: Features) -> Predictions:
-        """An object that was not seen well enough is undecided, with even scores."""
-        usable = features["usable"]
+        """An object that has too few good readings is undecided, with even scores."""
+        usable = self.classifier.can_answer(features)
         predicted = np.full(len(usable), UNDECIDED)
         scores = np.full((len(usable), len(self.learnt)), 1 / len(self.learnt))
         if usable.any():
@@ -49,18 +52,27 @@ class Model:
         scores[:, self.learnt] = found.scores
         return Predictions(np.array([*self.learnt, UNDECIDED])[found.predicted], scores)
 
+    def in_training(self, dataset: Dataset, episodes: np.ndarray) -> np.ndarray:
+        """Which of a dataset's episodes are known to hold objects that the model was trained on."""
+        return (self.training or TrainingRecord()).has_episodes(dataset, episodes)
+
     def batches(self, source: Source, progress: Progress = no_progress) -> Generator[Recognition]:
         """A few hundred objects at a time, so that memory does not grow. A dataset that does not fit is refused now."""
-        source, method = source._replace(bands=self._bands_in(source)), method_named(self.method)
+        source, method = replace(source, bands=self.bands_in(source)), method_named(self.method)
 
         def recognise(run: range) -> Recognition:
             observations = source.observe(run)
-            predicted, scores = self.predict(method.features(observations))
-            return Recognition(observations.episode, observations.place, predicted, np.asarray(scores))
+            features, episodes = method.features(observations), observations.episode
+            predicted, scores = self.predict(features)
+            notes = (
+                self.in_training(source.dataset, episodes),
+                observations.faults(self.classifier.can_answer(features)),
+            )
+            return Recognition(episodes, observations.place, predicted, np.asarray(scores), *notes)
 
         return source.batches(recognise, progress)
 
-    def _bands_in(self, source: Source) -> list[int]:
+    def bands_in(self, source: Source) -> list[int]:
         """Where the dataset has the model's bands, whatever their names and order."""
         wanted, found = self.setup, source.setup
         alike = [
@@ -112,8 +124,17 @@ def recognize(
     snr: float | None = None,
     episodes: Iterable[int] | None = None,
     progress: Progress = no_progress,
+    include_training: bool = False,
 ) -> Recognition:
-    """Predictions for every object of a dataset, or of the given episodes, with noise added at `snr` dB."""
+    """Predictions for the objects of a dataset, or of the given episodes, with noise added at `snr` dB.
+
+    The episodes that the model was trained on are no test of it, and are left out unless `include_training` is set.
+    """
     model = model if isinstance(model, Model) else load_model(model)
-    batches = model.batches(source_of(dataset, snr, episodes), progress)
-    return Recognition(*map(np.concatenate, zip(*batches, strict=True)))
+    source = source_of(dataset, snr, episodes)
+    model.bands_in(source)  # a dataset that does not fit is refused for that first
+    if not include_training:
+        numbers = source.episode_numbers
+        fair = fair_rows(model.in_training(source.dataset, numbers), "episodes", source.dataset.folder)
+        source = replace(source, episodes=numbers[fair])
+    return Recognition(*map(np.concatenate, zip(*model.batches(source, progress), strict=True)))

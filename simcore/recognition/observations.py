@@ -4,11 +4,14 @@ import math
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from simcore.errors import SimcoreError
+from simcore.recognition.flags import UNSEEN, flags_in, screened
 from simcore.recognition.geometry import sight_lines
 from simcore.store.layout import where_seen
 from simcore.store.manifest import si_value
@@ -17,6 +20,7 @@ from simcore.threads import Progress, in_order, thread_count
 
 _BATCH_SAMPLES = 300_000  # of irradiance, read at a time
 _SNR_RANGE = (-60, 200)  # dB
+_COUNTS_PHOTONS = 3  # the first simulation version whose detector does
 
 Result = TypeVar("Result")
 
@@ -32,7 +36,10 @@ class Setup(NamedTuple):
 
 
 class Observations(NamedTuple):
-    """A batch of objects. Where a view does not see one, its irradiance and its ray are NaN."""
+    """A batch of objects. Where a view does not see one, its irradiance and its ray are NaN.
+
+    A flagged irradiance is NaN too. Its ray stays, since an error of a pixel hardly moves the range.
+    """
 
     setup: Setup
     episode: np.ndarray
@@ -41,18 +48,25 @@ class Observations(NamedTuple):
     irradiance: np.ndarray  # [object, view, band, frame], W/m²
     observers: np.ndarray  # [xyz, object, view, frame], m in GCRS
     rays: np.ndarray  # [xyz, object, view, frame], unit vectors toward the object
+    flag: np.ndarray  # as in `Screened`
+    counts_photons: bool  # the irradiance weighs each wavelength by its ratio to the band's mean wavelength
+
+    def faults(self, usable: np.ndarray) -> np.ndarray:
+        """Why a method cannot use each object: "saturated", "blended" or "unseen"; and "" where it can."""
+        return np.where(usable, "", np.where(self.flag == "", UNSEEN, self.flag))
 
 
-class Source(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Source:
     """Which part of a dataset is observed, and through how much added noise."""
 
     dataset: Dataset
     snr: float | None = None  # dB
     episodes: np.ndarray | None = None  # sorted; None is all
-    frames: slice = slice(None)
+    frames: slice = field(default_factory=lambda: slice(None))
     bands: list[int] | None = None
 
-    @property
+    @cached_property
     def setup(self) -> Setup:
         recipe, sizes = self.dataset.recipe, self.dataset.manifest.layout.sizes
         bands = {name: _passband(band) for name, band in recipe["sensor"]["bands"].items()}
@@ -66,6 +80,10 @@ class Source(NamedTuple):
     def episode_count(self) -> int:
         return len(self.dataset if self.episodes is None else self.episodes)
 
+    @property
+    def episode_numbers(self) -> np.ndarray:
+        return np.arange(len(self.dataset)) if self.episodes is None else self.episodes
+
     def runs(self) -> list[range]:
         """The episodes in runs that are small enough to observe at once."""
         size = max(1, _BATCH_SAMPLES // math.prod(self.dataset.manifest.layout.shape("measured/irradiance", 1)))
@@ -78,20 +96,27 @@ class Source(NamedTuple):
         rows, places = self._objects(run)
         pixel = read("measured/pixel", run)[rows, places, :, self.frames]
         attitude = read("sensor/attitude", run)[rows, :, self.frames]
-        irradiance = read("measured/irradiance", run)[..., self.frames]
-        irradiance = where_seen(irradiance[rows, places], pixel)
+
+        def chosen(series: np.ndarray) -> np.ndarray:
+            series = series[rows, places, ..., self.frames]
+            return series if self.bands is None else series[:, :, self.bands]
+
+        flags = {word: chosen(read(name, run)) for word, name in flags_in(self.dataset).items()}
+        irradiance, flag = screened(where_seen(chosen(read("measured/irradiance", run)), pixel), flags)
         if self.snr is not None:
-            irradiance = with_noise(irradiance, self.snr, self._noise(run)[rows, places])
+            irradiance = with_noise(irradiance, self.snr, chosen(self._noise(run)))
         return Observations(
             self.setup,
             run.start + rows,
             places,
             read("start_time", run)[rows],
-            irradiance if self.bands is None else irradiance[:, :, self.bands],
+            irradiance,
             np.moveaxis(read("sensor/position", run)[:, :, self.frames], -1, 0).take(rows, axis=1),
             sight_lines(
                 pixel, attitude, sensor["pixels"], si_value(sensor["focal_length"]) / si_value(sensor["pixel_pitch"])
             ),
+            flag,
+            self.dataset.manifest.simulation_version >= _COUNTS_PHOTONS,
         )
 
     def labels(self, run: range) -> np.ndarray:
@@ -119,7 +144,7 @@ class Source(NamedTuple):
         """Standard normal numbers that depend on the dataset's seed and the episode alone."""
         shape, seed = self.dataset.manifest.layout.shape("measured/irradiance", 1)[1:], self.dataset.recipe["seed"]
         draws = [np.random.default_rng([seed, episode]).standard_normal(shape, np.float32) for episode in run]
-        return np.stack(draws)[..., self.frames]
+        return np.stack(draws)
 
 
 def _passband(band: dict[str, Any]) -> list:

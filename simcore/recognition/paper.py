@@ -17,7 +17,7 @@ from simcore.recognition.lstm import Lstm, fit_lstm
 from simcore.recognition.observations import Observations, Setup
 from simcore.recognition.periods import period
 from simcore.recognition.predictions import Predictions
-from simcore.recognition.radiometry import colour_temperature, emissivity_area
+from simcore.recognition.radiometry import colour_temperature, emissivity_area, photon_weighted
 from simcore.recognition.rocket import Ridge, fit_ridge
 from simcore.recognition.svm import Svm, fit_svm
 from simcore.threads import Progress
@@ -42,7 +42,7 @@ def objection(setup: Setup) -> str | None:
 
 
 def features(observations: Observations) -> Features:
-    """Section 4.1. Frames in which an object is lost are interpolated."""
+    """Section 4.1. Frames in which an object is lost or flagged are interpolated."""
     setup, observers = observations.setup, observations.observers
     position = geometry.triangulate(observers, observations.rays)
     distance = geometry.fill_gaps(geometry.length(position - observers[:, :, 0]))
@@ -54,7 +54,7 @@ def features(observations: Observations) -> Features:
     intensity = denoise(intensity.reshape(-1, setup.frames)).reshape(intensity.shape)
     # What noise is left can take a frame below zero, where it has no temperature.
     floored = np.maximum(intensity, 0.01 * np.abs(intensity).mean(axis=-1, keepdims=True) + 1e-30)
-    bands = list(setup.bands.values())
+    bands = [photon_weighted(band) if observations.counts_photons else band for band in [*setup.bands.values()][:2]]
     temperature = colour_temperature(floored, bands)
     return {
         "usable": usable,
@@ -88,6 +88,9 @@ class Classifier(NamedTuple):
         inputs = {name: transform(self.kernels, features[name] / self.scale) for name in SOURCES[:2]}
         inputs |= {name: _sequence(features, name) for name in _SEQUENCES} | {"period": features["period"]}
         return np.stack([getattr(self, name).probabilities(inputs[name]) for name in SOURCES], axis=1)
+
+    def can_answer(self, features: Features) -> np.ndarray:
+        return features["usable"]
 
     def predict(self, features: Features) -> Predictions:
         masses = fuse(self.evidence(features), self.accuracies)

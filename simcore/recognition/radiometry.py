@@ -1,11 +1,14 @@
 """Irradiance from counts, and temperature and emissivity-area from two bands (Eqs. 34–36)."""
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
 from simcore.errors import UnfitError
 from simcore.physics.planck import Passband, band_radiance
 
 _TEMPERATURES = np.geomspace(100, 3000, 2000)  # K; a reading outside them stops at the nearest
+_KNOTS = np.geomspace(100, 3000, 60)  # K, at which a band is integrated
+_WAVELENGTHS = 512  # that are added to a band, so that straight lines follow its weighted response
 
 
 def chip_irradiance(chips: np.ndarray, calibration: np.ndarray) -> np.ndarray:
@@ -17,9 +20,26 @@ def chip_irradiance(chips: np.ndarray, calibration: np.ndarray) -> np.ndarray:
     return slope * chips.sum(axis=(-2, -1), dtype=float) + offset * chips.shape[-2] * chips.shape[-1]
 
 
+def photon_weighted(band: Passband) -> Passband:
+    """The response R(λ) · λ / λ̄ of a detector that counts photons, where λ̄ is the mean wavelength under R."""
+    wavelength, share = np.transpose(band) if np.ndim(band) == 2 else (np.asarray(band), np.ones(2))
+    added = np.setdiff1d(np.geomspace(wavelength[0], wavelength[-1], _WAVELENGTHS)[1:-1], wavelength)
+    places = wavelength.searchsorted(added)
+    share = np.insert(share, places, np.interp(added, wavelength, share))
+    wavelength = np.insert(wavelength, places, added)
+    mean = np.trapezoid(share * wavelength, wavelength) / np.trapezoid(share, wavelength)
+    return np.column_stack([wavelength, share * wavelength / mean]).tolist()
+
+
+def _log_radiance(band: Passband) -> np.ndarray:
+    """At `_TEMPERATURES`. It is nearly straight in 1/T, so a long table need be integrated only at a few of them."""
+    radiance = np.maximum(band_radiance(band, _KNOTS), np.finfo(float).tiny)
+    return CubicSpline(-1 / _KNOTS, np.log(radiance))(-1 / _TEMPERATURES)
+
+
 def colour_temperature(intensity: np.ndarray, bands: list[Passband]) -> np.ndarray:
     """Eq. 35: the temperature in K of the grey body that has this ratio between two bands, from [..., band, frame]."""
-    curve = np.log(band_radiance(bands[0], _TEMPERATURES) / band_radiance(bands[1], _TEMPERATURES))
+    curve = _log_radiance(bands[0]) - _log_radiance(bands[1])
     direction = np.sign(curve[-1] - curve[0])
     if not np.all(direction * np.diff(curve) > 0):
         raise UnfitError(
@@ -31,5 +51,4 @@ def colour_temperature(intensity: np.ndarray, bands: list[Passband]) -> np.ndarr
 
 def emissivity_area(intensity: np.ndarray, temperature: np.ndarray, band: Passband) -> np.ndarray:
     """Eq. 36: emissivity times projected area, in m², from one band's intensity."""
-    radiance = np.log(band_radiance(band, _TEMPERATURES))
-    return intensity / np.exp(np.interp(-1 / temperature, -1 / _TEMPERATURES, radiance))
+    return intensity / np.exp(np.interp(-1 / temperature, -1 / _TEMPERATURES, _log_radiance(band)))

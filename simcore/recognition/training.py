@@ -6,11 +6,13 @@ from types import ModuleType
 import numpy as np
 
 from simcore.errors import SimcoreError, UnfitError
+from simcore.recognition.flags import fault_counts, listed, remedies
 from simcore.recognition.lessons import Features, Lesson, joined, rows_of
 from simcore.recognition.methods import method_named
 from simcore.recognition.models import Model
 from simcore.recognition.observations import Source, source_of, with_noise
 from simcore.recognition.predictions import check_class_names
+from simcore.recognition.provenance import TrainingRecord
 from simcore.store.reader import DatasetSource
 from simcore.threads import Progress, no_progress
 
@@ -58,6 +60,7 @@ def train_on(source: Source, name: str, seed: int, epochs: int | None, progress:
             f"{places:,}."
         )
     rows = joined(source.batches(lambda run: _examples(source, run, method, seed), progress))
+    skipped = fault_counts(rows.pop("fault")[~rows["is_copy"]])
     rows = rows_of(rows, rows["usable"] & (rows["label"] >= 0))
     labels, episodes, is_copy = rows.pop("label"), rows.pop("episode"), rows.pop("is_copy")
     known, labels = np.unique(labels, return_inverse=True)
@@ -66,11 +69,14 @@ def train_on(source: Source, name: str, seed: int, epochs: int | None, progress:
             f"The method {name} needs labelled objects that {'two views see' if name == 'paper' else 'are seen'}, "
             "of two classes or more, in two episodes or more. "
             f"{dataset.folder} gives {len(known)} and {len(np.unique(episodes))}."
+            + f" These objects are left out: {listed(skipped)}.{remedies(skipped)}"
+            * bool(skipped)
         )
     options = {} if epochs is None else {"epochs": epochs}
     classifier = method.fit(Lesson(rows, labels, episodes, is_copy), np.random.default_rng(seed), progress, **options)
     snr = None if source.snr is None else float(source.snr)
-    return Model(name, dataset.classes, known.tolist(), source.setup, snr, int(np.sum(~is_copy)), classifier)
+    objects, record = int(np.sum(~is_copy)), TrainingRecord.of_dataset(dataset, episodes)
+    return Model(name, dataset.classes, known.tolist(), source.setup, snr, objects, classifier, record, skipped)
 
 
 def _examples(source: Source, run: range, method: ModuleType, seed: int) -> Features:
@@ -81,7 +87,8 @@ def _examples(source: Source, run: range, method: ModuleType, seed: int) -> Feat
         snr = random.uniform(*_COPY_SNR, (len(labels), 1, 1, 1))
         normal = random.standard_normal(seen.irradiance.shape, np.float32)
         versions.append(seen._replace(irradiance=with_noise(seen.irradiance, snr, normal)))
-    return joined(
+    examples = joined(
         method.features(version) | {"label": labels, "episode": seen.episode, "is_copy": np.full(len(labels), copy > 0)}
         for copy, version in enumerate(versions)
     )
+    return examples | {"fault": np.tile(seen.faults(examples["usable"][: len(labels)]), len(versions))}

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from simcore.recognition.flags import flags_in
 from simcore.report.page import embedded_png
 from simcore.store.reader import Dataset
 
@@ -50,6 +51,11 @@ def sequence(data: Dataset, item: dict[str, np.ndarray], view: int, band: int, f
         "frames": [embedded_png(image) for image in _stretched(counts, sensor, float(counts.max()))],
         "reach": max(reach / block, 4),
         "places": np.nan_to_num((pixel.astype(float) - corner + 0.5) / block, nan=-1).round(2).tolist(),
+        # For each flag and each place, the pictures in which it is set.
+        "flags": {
+            word: [np.flatnonzero(own).tolist() for own in item[name][:, view, band, frames]]
+            for word, name in flags_in(data).items()
+        },
     }
     if "chips" in item:
         chips = item["chips"][:, view, band, frames]

@@ -9,10 +9,11 @@ from matplotlib.colors import to_hex
 
 from simcore.engine.flights import flight_of
 from simcore.errors import DatasetError
+from simcore.recognition.flags import fault_counts, flags_in, screened
 from simcore.report.dataset_plots import class_plot, curve_plot, flight_plot
 from simcore.report.page import embedded, plot_style, write_page
 from simcore.report.pictures import sequence
-from simcore.store.layout import where_seen
+from simcore.store.layout import where_seen, where_unflagged
 from simcore.store.reader import Dataset, DatasetSource, as_dataset
 from simcore.threads import Progress, no_progress
 
@@ -48,10 +49,12 @@ def view(dataset: DatasetSource, path: str | Path, episode: int = 0, progress: P
         {"place": place, "name": data.classes[item["label"][place]], "colour": colours[item["label"][place]]}
         for place in places
     ]
+    flagged = {word: int(item[name][places].sum()) for word, name in flags_in(data).items()}
     sampled = range(min(len(data), 1 + _SAMPLE_BYTES // data.manifest.layout.nbytes("measured/irradiance", 1)))
     with plot_style():
         plots = _episode_plots(data, item, channels, [one["colour"] for one in objects])
-        plots["classes"] = embedded(class_plot(*_distributions(data, sampled), colours))
+        sampled_labels, panels, lost = _distributions(data, sampled)
+        plots["classes"] = embedded(class_plot(sampled_labels, panels, colours))
     write_page(
         path,
         "view.html",
@@ -61,6 +64,8 @@ def view(dataset: DatasetSource, path: str | Path, episode: int = 0, progress: P
         scene=data.scenes[item["scene"]],
         classes=list(zip(data.classes, colours, np.bincount(labels, minlength=len(colours)).tolist(), strict=True)),
         sampled=len(sampled),
+        flagged={word: count for word, count in flagged.items() if count},
+        lost=lost,
         plots=plots,
         no_frames=no_frames,
         player={
@@ -78,6 +83,7 @@ def _episode_plots(
     points, present = slice(None, None, -(-len(item["time"]) // _MOST_POINTS)), item["present"]
     time = item["time"][points]
     seen = where_seen(item["measured/irradiance"], item["measured/pixel"])
+    seen = where_unflagged(seen, *(item[name] for name in flags_in(data).values()))
     curves = {f"View {view}, {data.bands[band]}": 1e12 * seen[present, view, band, points] for view, band in channels}
     figures = {
         "curves": curve_plot(time, curves, colours, "Irradiance (pW/m²)", log=True),
@@ -92,14 +98,21 @@ def _episode_plots(
     return {name: embedded(figure) for name, figure in figures.items()}
 
 
-def _distributions(data: Dataset, episodes: range) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def _log_mean(irradiance: np.ndarray) -> np.ndarray:
+    """The log₁₀ of each object's mean over the known readings of [object, view, frame], where that is positive."""
+    mean = np.ma.masked_invalid(irradiance).mean(axis=(1, 2)).filled(0)
+    return np.log10(np.where(mean > 0, mean, np.nan))
+
+
+def _distributions(data: Dataset, episodes: range) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, int]]:
+    """The objects' labels, their values for each histogram, and how many lose a light curve to each flag."""
     present = data.read("present", episodes)
     seen = where_seen(*(data.read(f"measured/{name}", episodes)[present] for name in ("irradiance", "pixel")))
-    level = np.ma.masked_invalid(seen).mean(axis=(1, 3)).filled(0)
-    level = np.log10(np.where(level > 0, level, np.nan))
-    panels = {f"log₁₀ of mean irradiance in {data.bands[0]} (W/m²)": level[:, 0]}
+    seen, flag = screened(seen, {word: data.read(name, episodes)[present] for word, name in flags_in(data).items()})
+    panels = {f"log₁₀ of mean irradiance in {data.bands[0]} (W/m²)": _log_mean(seen[:, :, 0])}
     if len(data.bands) > 1:
-        panels[f"log₁₀ of {data.bands[1]} / {data.bands[0]}"] = level[:, 1] - level[:, 0]
+        both = np.where(np.isnan(seen[:, :, :2]).any(axis=2, keepdims=True), np.nan, seen[:, :, :2])
+        panels[f"log₁₀ of {data.bands[1]} / {data.bands[0]}"] = _log_mean(both[:, :, 1]) - _log_mean(both[:, :, 0])
     if "truth/temperature" in data.names:
         panels["Mean temperature (K)"] = data.read("truth/temperature", episodes)[present].mean(axis=1)
-    return data.read("label", episodes)[present], panels
+    return data.read("label", episodes)[present], panels, fault_counts(flag)

@@ -94,7 +94,11 @@ def test_interrupted_full_run_resumes_and_another_run_is_refused(flights, tmp_pa
 def test_only_best_is_scored_where_the_papers_method_has_no_range(stored, altered, tmp_path):
     def blind(shard):
         shard["measured/pixel"][:, :, 1] = np.nan
+        shard["measured/saturated"][0, 0] = shard["episode"][0] == 0
 
     printed = simcore_command("evaluate", altered(stored, blind).folder, "-o", tmp_path / "report")
     assert re.search(r"two views see.*\n.*: best \d", printed)
-    assert "Only the method best is scored" in (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    assert re.search(r"best, (left out of training|undecided in the test): 1 saturated", printed)
+    page = (tmp_path / "report" / "report.html").read_text(encoding="utf-8")
+    assert "Only the method best is scored" in page
+    assert ": 1 saturated." in page

@@ -4,14 +4,18 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import constants
+from scipy.integrate import quad
 from scipy.spatial.transform import Rotation
 from support import KNOWN, degrees_between, known
 
 from simcore import SimcoreError
 from simcore.recognition import geometry, paper
+from simcore.recognition.descriptors import describe, level_of
+from simcore.recognition.flags import screened
 from simcore.recognition.observations import source_of
 from simcore.recognition.periods import camdf, period
-from simcore.recognition.radiometry import chip_irradiance, colour_temperature, emissivity_area
+from simcore.recognition.radiometry import chip_irradiance, colour_temperature, emissivity_area, photon_weighted
 
 BANDS = [(8e-6, 12e-6), (6e-6, 7e-6)]
 PAINTED = range(4)  # the classes but aluminium
@@ -103,6 +107,65 @@ def test_grey_body_gives_its_own_temperature_and_area(order):
     reading = colour_temperature(intensity, BANDS[::order])
     np.testing.assert_allclose(reading, temperature, rtol=1e-5)
     np.testing.assert_allclose(emissivity_area(intensity[0], reading, BANDS[::order][0]), 0.7, rtol=1e-4)
+
+
+def counted_radiance(points, temperature):
+    """∫ R B λ/λ̄ dλ in W/(m² sr), by quadrature in µm."""
+    microns, shares = np.transpose(points) * [[1e6], [1]]
+
+    def integral(function):
+        return quad(lambda x: np.interp(x, microns, shares) * function(x * 1e-6), *microns[[0, -1]], points=microns)[0]
+
+    def planck(wavelength):
+        energy = constants.h * constants.c / wavelength
+        return 2 * energy * constants.c / wavelength**4 / np.expm1(energy / (constants.k * temperature))
+
+    return 1e-6 * integral(lambda x: planck(x) * x) * integral(lambda x: 1) / integral(lambda x: x)
+
+
+@pytest.mark.parametrize("temperature", [150.0, 300.0, 1000.0])
+def test_grey_body_gives_its_temperature_and_area_to_a_detector_that_counts_photons(temperature):
+    flat, sloped = [(8e-6, 1), (12e-6, 1)], [(3e-6, 0), (3.5e-6, 0.9), (5e-6, 0.1)]
+    intensity = 0.7 * np.array([[counted_radiance(points, temperature)] for points in (flat, sloped)])
+    bands = [photon_weighted(BANDS[0]), photon_weighted(sloped)]
+    reading = colour_temperature(intensity, bands)
+    np.testing.assert_allclose(reading, temperature, rtol=1e-5)
+    np.testing.assert_allclose(emissivity_area(intensity[0], reading, bands[0]), 0.7, rtol=1e-4)
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_simulation_version_says_whether_photons_were_counted(stored, altered, version):
+    radiances = [KNOWN[name]["value"] for name in ("planck/8-12", "planck/6-7")]
+    temperature = KNOWN["planck/8-12"]["inputs"]["T_K"][1]
+    counted = [counted_radiance([(edge, 1) for edge in band], temperature) for band in BANDS]
+
+    def shine(shard):
+        shard["measured/irradiance"][...] = 1e-12 * np.c_[counted if version == 3 else np.array(radiances)[:, 1]]
+
+    data = altered(stored, shine, lambda manifest: manifest.update(simulation_version=version))
+    np.testing.assert_allclose(paper.features(source_of(data).observe(range(7)))["temperature"], temperature, rtol=1e-4)
+
+
+def test_mostly_flagged_curve_is_removed_whole_and_so_is_a_mostly_flagged_object():
+    irradiance, saturated = np.ones((5, 1, 2, 10)), np.zeros((5, 1, 2, 10), bool)
+    blended = saturated.copy()
+    saturated[0, 0, 0, :5] = saturated[1, 0, 0, :6] = saturated[2, 0, 1, :2] = saturated[3, 0, :, :2] = True
+    blended[2, 0, 0], irradiance[2, 0, 0], irradiance[3, 0, :, 3:] = True, np.nan, np.nan
+    kept, flag = screened(irradiance, {"saturated": saturated, "blended": blended})
+    assert np.sum(~np.isnan(kept), axis=-1)[:, 0].tolist() == [[5, 10], [0, 10], [0, 0], [0, 0], [10, 10]]
+    assert flag.tolist() == ["", "saturated", "blended", "saturated", ""]
+
+
+def test_band_that_one_view_or_every_view_lacks_leaves_the_level_as_it_is():
+    whole = np.array([[[1.0, 4.0], [3.0, 6.0]]]).repeat(3, axis=0)
+    whole[1, 0, 1] = whole[2, :, 0] = np.nan
+    np.testing.assert_allclose(level_of(whole, usual_colour=np.array([3.0])), 3.5)
+
+
+def test_missing_band_does_not_shrink_the_swing(seen):
+    twice = seen.irradiance[:, :, [0, 0]]
+    whole, half = (describe(seen._replace(irradiance=twice * [[1], [share]])) for share in (1, np.nan))
+    np.testing.assert_allclose(half["main"][:, 2:], whole["main"][:, 2:], atol=1e-4)
 
 
 def test_band_within_the_other_is_refused():

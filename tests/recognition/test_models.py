@@ -57,7 +57,7 @@ def test_predictions_need_no_truth_labels_or_chips(model, flights, altered):
         del shard["truth"], shard["label"], shard["scene"], shard["chips"], shard["chip_origin"]
 
     blind = altered(flights, blank)
-    assert_same_predictions(recognize(model, blind, 10, range(4)), recognize(model, flights, 10, range(4)))
+    assert_same_predictions(recognize(model, blind, 10, range(24, 28)), recognize(model, flights, 10, range(24, 28)))
 
 
 @pytest.mark.parametrize("method", ["best", "paper"])
@@ -73,8 +73,8 @@ def test_place_in_the_array_does_not_matter(model, flights, altered):
         for name in ("measured/irradiance", "measured/pixel"):
             shard[name][...] = shard[name][()][:, ::-1]
 
-    found = recognize(model, altered(flights, reverse), episodes=[3])
-    assert_same_predictions(found, recognize(model, flights, episodes=[3]), slice(None, None, -1))
+    found = recognize(model, altered(flights, reverse), episodes=[27])
+    assert_same_predictions(found, recognize(model, flights, episodes=[27]), slice(None, None, -1))
 
 
 def test_place_in_the_frame_does_not_matter(model, flights, altered):
@@ -83,7 +83,7 @@ def test_place_in_the_frame_does_not_matter(model, flights, altered):
         shard["measured/pixel"][...] = 1024 - shard["measured/pixel"][()]
         shard["sensor/attitude"][...] = shard["sensor/attitude"][()][..., [1, 0, 3, 2]] * [1, -1, 1, -1]
 
-    found, usual = (recognize(model, data, episodes=[3]) for data in (altered(flights, roll_the_camera), flights))
+    found, usual = (recognize(model, data, episodes=[27]) for data in (altered(flights, roll_the_camera), flights))
     np.testing.assert_allclose(found.scores, usual.scores, atol=0.02)
 
 
@@ -96,7 +96,7 @@ def test_bands_are_matched_by_their_edges(model, flights, altered):
         manifest["recipe"]["sensor"]["bands"] = {"lwir": bands["mlwir"], "other": bands["lwir"]}
 
     swapped = altered(flights, swap, rename)
-    assert_same_predictions(recognize(model, swapped, episodes=[3]), recognize(model, flights, episodes=[3]))
+    assert_same_predictions(recognize(model, swapped, episodes=[27]), recognize(model, flights, episodes=[27]))
 
 
 def test_lost_frames_are_bridged_unseen_objects_are_undecided_and_empty_places_have_no_row(model, flights, altered):
@@ -105,11 +105,53 @@ def test_lost_frames_are_bridged_unseen_objects_are_undecided_and_empty_places_h
         shard["measured/pixel"][0, 2, 1] = shard["measured/pixel"][0, 3, :, 60:70] = np.nan
         shard["measured/irradiance"][0, 2, 1] = shard["measured/irradiance"][0, 3, :, :, 60:70] = 0
 
-    found, labels = recognize(model, altered(flights, lose), episodes=[0]), flights[0]["label"]
+    found, labels = recognize(model, altered(flights, lose), episodes=[0], include_training=True), flights[0]["label"]
     assert found.object.tolist() == [0, 2, 3, 4]
     one_view = labels[2] if model.method == "best" else UNDECIDED  # the paper's method needs a range
     assert found.predicted.tolist() == [UNDECIDED, one_view, *labels[3:]]
+    assert found.fault.tolist() == ["unseen", "" if model.method == "best" else "unseen", "", ""]
     assert np.isfinite(found.scores).all()
+
+
+def flagged(where, name="saturated", reading=1e-3):
+    """Flags readings, as [episode, object, view, band, frame] in each shard, and makes them absurd."""
+
+    def change(shard):
+        shard[f"measured/{name}"][where], shard["measured/irradiance"][where] = True, reading
+
+    return change
+
+
+@pytest.mark.parametrize("name", ["saturated", "blended"])
+def test_flagged_readings_are_not_used_and_a_mostly_flagged_object_is_undecided(model, flights, altered, name):
+    def change(shard):
+        for where in (np.s_[:, 0, :, :, :80], np.s_[:, 1, :, 0, 40:60], np.s_[:, 2, 1, 1], np.s_[:, 3, :, 0]):
+            flagged(where, name)(shard)
+
+    found, labels = recognize(model, altered(flights, change), episodes=[27]), flights[27]["label"]
+    # Neither model has learnt to do without a band.
+    assert found.predicted.tolist() == [UNDECIDED, *labels[1:3], UNDECIDED, labels[4]]
+    assert found.fault.tolist() == [name, "", "", name, ""]
+    np.testing.assert_array_equal(found.scores[[0, 3]], 0.2)
+
+
+def test_best_learns_without_a_saturated_band_and_says_what_it_left_out(flights, altered, tmp_path):
+    def change(shard):
+        flagged(np.s_[:, :, :, 0])(shard)
+        flagged(np.s_[0, :3])(shard)
+
+    data, path = altered(flights, change), tmp_path / "model"
+    trained = json.loads(simcore_command("train", data.folder, "-o", path, "--episodes", ":24", "--json"))
+    assert (trained["objects"], trained["skipped"]) == (114, {"saturated": 6})
+    assert min(accuracy(path, data), accuracy(path, flights)) > 0.9
+    found = json.loads(simcore_command("recognize", path, data.folder, "-o", tmp_path / "a.csv", "--json"))
+    assert (found["faults"], found["predicted"]["undecided"]) == ({"saturated": 6}, 6)
+
+
+@pytest.mark.parametrize(("method", "where"), [("best", np.s_[..., 1:]), ("paper", np.s_[:, :, 0, 1])])
+def test_training_that_saturation_makes_impossible_says_so(stored, altered, method, where):
+    with pytest.raises(SimcoreError, match=r"left out: 14 saturated\. Against saturation, .* shorter exposure"):
+        train(altered(stored, flagged(where)), method)
 
 
 def one_view():
@@ -160,7 +202,7 @@ def test_saved_model_predicts_the_same_and_holds_only_plain_arrays(model, flight
     )
     assert_same_predictions(recognize(loaded, flights, 5, [30]), recognize(model, flights, 5, [30]))
     with np.load(tmp_path / "model", allow_pickle=False) as arrays:
-        assert {array.dtype.kind for array in arrays.values()} <= set("fiU")
+        assert {array.dtype.kind for array in arrays.values()} <= set("bfiU")
 
 
 @pytest.mark.parametrize("harm", ["cut", "flipped", "empty", "text", "pickle", "newer", "missing"])
@@ -227,7 +269,7 @@ def test_class_that_training_never_met_scores_zero_and_its_file_can_be_scored(fl
     model = train(altered(flights, hide), episodes=TRAINING)
     model.save(tmp_path / "model")
     simcore_command("recognize", tmp_path / "model", flights.folder, "-o", tmp_path / "a.csv")
-    assert (model.learnt, recognize(model, flights).scores[:, 1].max()) == ([0, 2, 3, 4], 0)
+    assert (model.learnt, recognize(model, flights, episodes=TESTING).scores[:, 1].max()) == ([0, 2, 3, 4], 0)
     assert score(flights, [tmp_path / "a.csv"])["files"][0]["accuracy"] == pytest.approx(0.8, abs=0.01)
 
 
@@ -267,7 +309,7 @@ def test_best_recognises_without_jax_or_the_extra(models, flights, tmp_path):
     program = (
         "import sys; sys.modules.update(jax=None, sklearn=None, optax=None)\n"
         "from simcore.recognition import recognize, train\n"
-        "print(len(recognize(*sys.argv[1:]).predicted)); train(sys.argv[2])"
+        "print(len(recognize(*sys.argv[1:], include_training=True).predicted)); train(sys.argv[2])"
     )
     command = [sys.executable, "-c", program, tmp_path / "model", flights.folder]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -49,6 +49,11 @@ def test_figures_by_hand(stored, scored):
         lambda text: "\n".join([text.splitlines()[0], *text.splitlines()[:0:-1]]),
         lambda text: text.replace("_", " ").title(),
         lambda text: text.replace("0.90", "90%"),
+        lambda text: "sep=;\r\n" + text.replace(",", ";").replace(".", ","),
+        lambda text: "\ufeffsep=|\n" + text.replace(",", "|"),
+        lambda text: "Predicted class of each object; by episode; 2 runs,,,,\n,,,,\n" + text,
+        lambda text: '"Episode, object" of the 5" lens\nepisode,7\n' + text,
+        lambda text: "Results\n" + "\n".join('"' + line.replace(",", '";"') + '"' for line in text.splitlines()),
     ],
 )
 def test_file_from_a_spreadsheet_scores_like_a_clean_one(stored, scored, change):
@@ -68,6 +73,8 @@ def test_file_from_a_spreadsheet_scores_like_a_clean_one(stored, scored, change)
         ("0.90", "0,90", "it has 6 cells"),
         ("master_cabin,heavy_decoy", "master_cabin,other", "no column named heavy_decoy"),
         ("episode,", "flight,", "no header"),
+        ("episode,object,", "My run\nepisode,thing,", "no column named object"),
+        ("episode,object,predicted,master_cabin,heavy_decoy\n0,", "Run\n\nepisode,object,predicted,a,b\nx,", "line 4"),
     ],
 )
 def test_faulty_rows_are_named(stored, scored, old, new, words):
@@ -89,6 +96,29 @@ def test_fusion_mends_what_one_source_gets_wrong_unless_it_is_trusted_far_more(s
     assert scored(first, second, accuracies=[0.99, 0.1])["fused"]["accuracy"] == 10 / 14
     with pytest.raises(SimcoreError, match="not probabilities"):
         scored(first, predictions(stored, confidence=3))
+
+
+def marked(text, episodes, words=("0", "1"), name="in_training"):
+    header, *rows = text.splitlines()
+    return "\n".join([f"{header},{name}", *(f"{row},{words[int(row[0]) in episodes]}" for row in rows)])
+
+
+@pytest.mark.parametrize("words", [("0", "1"), ("0.00", "1.00"), ("", "Yes"), ("FALSE", "TRUE")])
+def test_training_objects_count_for_no_figure_unless_that_is_asked_for(stored, scored, words):
+    text = marked(predictions(stored, wrong=[5]), range(4), words, "In Training")
+    result, whole = scored(text), scored(text, include_training=True)
+    assert (result["objects"], result["in_training"], result["files"][0]["accuracy"]) == (6, 8, 4 / 6)
+    assert (whole["objects"], whole["includes_training"], whole["files"][0]["accuracy"]) == (14, True, 12 / 14)
+
+
+def test_what_one_file_marks_is_left_out_of_all_and_a_file_of_training_objects_alone_is_refused(stored, scored):
+    text = predictions(stored)
+    result = scored(marked(text, [0]), predictions(stored, wrong=[0, 1]), marked(text, [1]))
+    assert (result["objects"], result["files"][1]["accuracy"], np.sum(result["fused"]["confusion"])) == (10, 1, 10)
+    with pytest.raises(SimcoreError, match=r"All 14 objects .* trained on.* another seed"):
+        scored(marked(text, range(7)))
+    with pytest.raises(SimcoreError, match='line 2: in_training is "perhaps"'):
+        scored(marked(text, [0], ("0", "perhaps")))
 
 
 def test_command_prints_each_file_and_their_fusion(stored, tmp_path):

@@ -38,6 +38,22 @@ def test_page_is_self_contained_with_labels_on_the_objects_and_names_as_text(sto
             assert picture[row, column] > 2 * np.median(picture)
 
 
+def test_flagged_readings_change_no_plot_and_are_named(stored, altered, tmp_path):
+    def page_with(reading):
+        def change(shard):
+            for name, where in {"saturated": np.s_[:, 0, :, 0, 1:], "blended": np.s_[:, 1, 0, 1, 2]}.items():
+                shard[f"measured/{name}"][where], shard["measured/irradiance"][where] = True, reading
+
+        simcore.view(altered(stored, change), tmp_path / "page.html")
+        return (tmp_path / "page.html").read_text(encoding="utf-8")
+
+    page = page_with(1e-3)
+    assert re.findall('data:image/svg.*?"', page) == re.findall('data:image/svg.*?"', page_with(np.nan))
+    assert "flagged readings: 6 saturated, 1 blended." in page
+    assert "left out whole: 7 saturated." in page
+    assert player_of(page)["sequences"][0]["flags"] == {"saturated": [[1, 2, 3], []], "blended": [[], []]}
+
+
 def test_page_of_a_bare_dataset_says_what_is_left_out(tmp_path, altered):
     bare = {"output": {"truth": "none", "chip_size": 0, "full_frames": 0}, "sensor.bands.mlwir": False}
     data = simcore.generate(tiny(bare), tmp_path / "data")

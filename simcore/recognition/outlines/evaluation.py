@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from simcore.recognition.outlines.segmentation import Outlines, trace_all
 from simcore.recognition.outlines.sources import ImageSource, open_gallery
 from simcore.recognition.outlines.training import examples_of, model_of
 from simcore.recognition.predictions import UNDECIDED, Predictions
+from simcore.recognition.provenance import TrainingRecord
 from simcore.recognition.training import check_seed
 from simcore.store.outputs import replacing
 from simcore.threads import Progress, no_progress
@@ -56,15 +56,19 @@ def evaluate(
     if not len(test):
         raise SimcoreError(f"{gallery.path} has no image to spare for testing. Give each class two or more.")
     with replacing(path) as new:
-        panel, trained = _panel(training, seed, progress)
-        truths, found, pictures, faults = zip(*test.batches(partial(_tried, panel, seed), progress), strict=True)
+        panel, record, trained = _panel(training, seed, progress)
+        tried = test.batches(lambda batch: (batch.origins, *_tried(panel, seed, batch)), progress)
+        origins, truths, found, pictures, faults = zip(*tried, strict=True)
         truth = np.concatenate(truths)
         if not (is_labelled := truth != UNLABELLED).any():
             raise SimcoreError(f"{test.path} has no image in a class's folder.")
+        is_repeat = is_labelled & test.in_training(record, np.concatenate(origins))
+        if not (is_tested := is_labelled & ~is_repeat).any():
+            raise SimcoreError(f"Each test image of {gallery.path} repeats a training image. Test on other images.")
 
         def figures(number: int, name: str) -> dict[str, Any]:
-            predicted = np.concatenate([part[number][name] for part in found])[is_labelled]
-            return figures_of(truth[is_labelled], Predictions(predicted, None), len(test.classes))
+            predicted = np.concatenate([part[number][name] for part in found])[is_tested]
+            return figures_of(truth[is_tested], Predictions(predicted, None), len(test.classes))
 
         conditions = [
             {
@@ -78,7 +82,8 @@ def evaluate(
         blank = [[list(key), fault] for part in faults for key, fault in part.items()]
         report = {"format": _FORMAT, "images": gallery.path.name, "classes": test.classes, "seed": seed, **trained}
         report |= {
-            "tested_images": int(is_labelled.sum()),
+            "tested_images": int(is_tested.sum()),
+            "in_training": int(is_repeat.sum()),
             "undecided": blank,
             "published": PUBLISHED,
             "conditions": conditions,
@@ -94,8 +99,8 @@ def _check_is_ours(path: Path) -> None:
         raise SimcoreError(f"{path.parent} holds another kind of report. Use another folder.")
 
 
-def _panel(gallery: Gallery, seed: int, progress: Progress) -> tuple[Panel, dict[str, Any]]:
-    """Train every recognizer. Also gives what the report says of that."""
+def _panel(gallery: Gallery, seed: int, progress: Progress) -> tuple[Panel, TrainingRecord, dict[str, Any]]:
+    """Train every recognizer. Also gives what they learnt from, and what the report says of that."""
     examples = examples_of(gallery, best.COPIES, seed, progress)
     models = {name: model_of(name, gallery, examples, seed, progress) for name in ("best", "paper")}
     clean = examples.lesson.rows(~examples.lesson.is_copy)
@@ -118,11 +123,8 @@ def _panel(gallery: Gallery, seed: int, progress: Progress) -> tuple[Panel, dict
         return {name: classes[own] for name, own in found.items()}
 
     skipped = [[list(key), fault] for key, fault in examples.skipped.items()]
-    return panel, {
-        "training_images": len(clean.labels),
-        "skipped": skipped,
-        "kept_descriptors": models["paper"].classifier.kept.tolist(),
-    }
+    kept = models["paper"].classifier.kept.tolist()
+    return panel, examples.record, {"training_images": len(clean.labels), "skipped": skipped, "kept_descriptors": kept}
 
 
 def _tried(panel: Panel, seed: int, batch: Batch) -> tuple[np.ndarray, list, list, dict[tuple, str]]:

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from simcore.recognition.outlines.decoding import FORMATS, MOST_PIXELS, Pixels, decode
+from simcore.recognition.outlines.defects import in_single_precision, mended
 from simcore.recognition.outlines.levels import border
 from simcore.recognition.outlines.margins import picture_box
 
-_FORMATS = {".png": "PNG", ".tif": "TIFF", ".tiff": "TIFF", ".jpg": "JPEG", ".jpeg": "JPEG"}
-MOST_PIXELS = 8192**2
-_GREY = 24  # of 255: channels that are no further apart show no colour
+_GREY = 24  # of 255, or of a deep image's range: channels that are no further apart show no colour
 _JPEG_STEPS = 6  # of 255: what JPEG's blocks make of a flat, noisy image
 _JPEG_RINGING = 24  # of 255: and of a flat area beside an edge
 _SOLID = 0.97  # a shape that fills less of its box with opaque pixels is a cut-out
@@ -37,33 +37,41 @@ def folders_in(root: Path) -> list[str]:
 
 
 def is_image(name: str) -> bool:
-    return Path(name).suffix.lower() in _FORMATS
+    return Path(name).suffix.lower() in FORMATS
 
 
-def _opaque(image: Image.Image) -> Image.Image:
+def _opaque(pixels: Pixels) -> np.ndarray:
     """A cut-out gives its opacity. A picture loses its transparent margin, and has its round corners filled in."""
-    if image.mode[0] in "IF" or not image.has_transparency_data:
-        return image
-    opacity = image.convert("RGBA").getchannel("A")
-    shown = np.array(image.convert("RGBA").crop(opacity.getbbox()))
-    colours, is_solid = shown[..., :3], shown[..., 3] > shown[..., 3].max() / 2
+    if (opacity := pixels.opacity) is None or not opacity.any():
+        return pixels.colours if opacity is None else opacity[..., None]
+    rows, columns = (np.flatnonzero(opacity.any(axis=axis)) for axis in (1, 0))
+    shown = np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+    colours, is_solid = pixels.colours[shown].copy(), opacity[shown] > opacity.max() / 2
     if is_solid.mean() < _SOLID or not np.ptp(colours[is_solid], axis=0).any():
-        return opacity
+        return opacity[..., None]
     colours[~is_solid] = np.median(colours[is_solid], axis=0)
-    return Image.fromarray(colours)
+    return colours
 
 
-def _grey(image: Image.Image) -> np.ndarray:
-    """An image in colours gives each pixel's distance from the colour of its border."""
-    if image.mode[0] in "IF":
-        return np.asarray(image)
-    palette = np.reshape(image.getpalette() or [], (-1, 3))
-    if len(image.getbands()) > 2 or np.ptp(palette, axis=1).any():
-        colours = np.asarray(image.convert("RGB"))
+def _from_border(planes: np.ndarray) -> np.ndarray:
+    return planes - np.median(border(planes), axis=1)[:, None, None]
+
+
+def _grey(colours: np.ndarray) -> np.ndarray:
+    """From [row, col, channel]. An image in colours gives each pixel's distance from the colour of its border."""
+    if colours.shape[2] == 1:
+        return colours[..., 0]
+    if colours.dtype == np.uint8:
         if np.ptp(colours[::3, ::3], axis=2).max() > _GREY:
-            planes = colours.transpose(2, 0, 1).astype(np.float32)
-            return np.linalg.norm(planes - np.median(border(planes), axis=1)[:, None, None], axis=0)
-    return np.asarray(image.convert("L"))
+            return np.linalg.norm(_from_border(colours.transpose(2, 0, 1).astype(np.float32)), axis=0)
+        return np.asarray(Image.fromarray(colours).convert("L"))
+    planes = mended(colours.transpose(2, 0, 1))
+    together = in_single_precision(planes.reshape(1, -1, planes.shape[2]))
+    planes = _from_border(together.reshape(planes.shape).astype(np.float32))
+    # Means over blocks keep the channels' own noise from counting as colour.
+    blocks = np.stack([np.asarray(Image.fromarray(plane).reduce(4)) for plane in planes])
+    has_colour = np.ptp(blocks, axis=0).max() > _GREY / 255 * np.ptp(blocks)
+    return np.linalg.norm(planes, axis=0) if has_colour else planes.mean(axis=0)
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -72,18 +80,16 @@ def read_image(path: Path) -> np.ndarray:
     The message of a ValueError continues the file's name.
     """
     try:
-        with Image.open(path, formats=sorted(set(_FORMATS.values()))) as image:
-            if image.width * image.height > MOST_PIXELS:
-                raise Image.DecompressionBombError
-            ImageOps.exif_transpose(image, in_place=True)
-            opaque, is_jpeg = _opaque(image), image.format == "JPEG"
-            grey = _grey(opaque)
-            if is_jpeg and np.ptp(np.asarray(Image.fromarray(grey).reduce(4))) <= _JPEG_STEPS:
-                return np.zeros_like(grey)
-            box = picture_box(grey, _JPEG_RINGING * is_jpeg)
-            return grey if box is None else _grey(opaque.crop(box))
+        pixels = decode(path)
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
         raise ValueError(f"is too large. The limit is {MOST_PIXELS:,} pixels") from None
-    except Exception as error:  # Pillow's decoders raise all kinds
-        cause = getattr(error, "strerror", None) or "it is damaged, or is no PNG, TIFF or JPEG image"
+    except Exception as error:  # the decoders raise all kinds
+        cause = getattr(error, "strerror", None) or "it is damaged, or is no PNG, TIFF or JPEG image of real numbers"
         raise ValueError(f"cannot be read: {cause}") from None
+    grey = _grey(colours := _opaque(pixels))
+    if pixels.is_lossy and np.ptp(np.asarray(Image.fromarray(grey).reduce(4))) <= _JPEG_STEPS:
+        return np.zeros_like(grey)
+    if (box := picture_box(grey, _JPEG_RINGING * pixels.is_lossy)) is None:
+        return grey
+    left, top, right, bottom = box
+    return _grey(colours[top:bottom, left:right])

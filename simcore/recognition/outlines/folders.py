@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from simcore.errors import SimcoreError
 from simcore.recognition.outlines.files import folders_in, image_files, read_image
 from simcore.recognition.outlines.galleries import TRAINING_SHARE, UNLABELLED, Batch, Gallery
 from simcore.recognition.outlines.levels import in_focus
+from simcore.recognition.provenance import TrainingRecord
 
 _BATCH_FILES = 64
 
@@ -65,18 +67,35 @@ class Folder(Gallery):
         trained, tested = ([self.files[n] for n in np.flatnonzero(rows).tolist()] for rows in (~is_tested, is_tested))
         return Folder(self.path, trained, self.classes), Folder(self.path, tested, self.classes)
 
+    def record_of(self, origins: np.ndarray) -> TrainingRecord:
+        return TrainingRecord(images=np.unique(origins).tolist())
+
+    def in_training(self, record: TrainingRecord, origins: np.ndarray) -> np.ndarray:
+        return record.has_images(origins.tolist())
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [path for name in self.files if (path := self.path / name).exists()]
+
     def _parts(self) -> Iterable[np.ndarray]:
         return np.split(np.arange(len(self)), range(_BATCH_FILES, len(self), _BATCH_FILES))
 
     def _load(self, part: np.ndarray) -> Batch:
-        faults = {}
+        faults, digests = {}, [""] * len(part)
 
         def read(row: int) -> np.ndarray:
             try:
-                return read_image(self.path / self.files[part[row]])
+                grey = read_image(self.path / self.files[part[row]])
             except ValueError as error:
                 faults[row] = str(error)
                 return np.zeros((1, 1), np.uint8)
+            digests[row] = _digest(grey)
+            return grey
 
-        stacks = in_focus(map(read, range(len(part))))
-        return Batch([(self.files[number],) for number in part], self._labels[part], part, stacks, faults)
+        stacks, keys = in_focus(map(read, range(len(part)))).stacks, [(self.files[number],) for number in part]
+        return Batch(keys, self._labels[part], part, stacks, faults, np.array(digests))
+
+
+def _digest(grey: np.ndarray) -> str:
+    """It is the same under any name, and in any format that keeps the pixels and their depth."""
+    return sha256(f"{grey.shape}".encode() + grey.astype(grey.dtype.newbyteorder("<")).tobytes()).hexdigest()[:16]

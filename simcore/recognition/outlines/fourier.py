@@ -3,6 +3,9 @@
 import numpy as np
 
 ORDER = 6
+ROUNDNESS = 0.02  # the pixels of a traced square make its first ellipse less uneven than this
+_NEARLY = 0.7  # of the strongest harmonic: the first that reaches it leads, so that noise does not pick among equals
+_TIE = 0.1  # of the distance between two starts' descriptors
 
 
 def coefficients(points: np.ndarray, order: int = ORDER) -> np.ndarray:
@@ -22,18 +25,46 @@ def _turn(angle: np.ndarray) -> np.ndarray:
     return np.stack([cos, -sin, sin, cos], axis=-1).reshape(*angle.shape, 2, 2)
 
 
-def descriptors(points: np.ndarray, order: int = ORDER) -> np.ndarray:
+def _starts(matrices: np.ndarray, roundness: float) -> np.ndarray:
+    """[outline, start]: the phases at which an outline's leading harmonic is in step with the circle that it follows.
+
+    The leading harmonic is the first, and then these are the ends of the first ellipse's major axis. Where that ellipse
+    is nearly a circle, as for a square, noise sets its axis, and a higher harmonic leads. Rows repeat to one length.
+    """
+    (a, b), (c, d) = matrices.transpose(2, 3, 0, 1)
+    forward, backward = (a + d + 1j * (c - b)) / 2, (a - d + 1j * (c + b)) / 2  # the factors of exp(int) and exp(−int)
+    is_reversed, harmonics = np.abs(backward[:, :1]) > np.abs(forward[:, :1]), np.arange(1, matrices.shape[1] + 1)
+    along, against = np.where(is_reversed, backward, forward), np.where(is_reversed, forward, backward)
+    terms = np.hstack([against, along[:, 1:]]) / along[:, :1]
+    turns = np.concatenate([-harmonics, harmonics[1:]]) - 1  # that each term makes against the circle, in one round
+    sizes, rows = np.abs(terms), np.arange(len(terms))
+    strongest = np.argmax(sizes >= _NEARLY * sizes.max(axis=1, keepdims=True), axis=1)
+    leading = np.where(sizes[:, 0] < np.minimum(roundness, sizes.max(axis=1) / 3), strongest, 0)
+    phases = 2 * np.pi * np.arange(len(harmonics) + 1) - np.angle(terms[rows, leading])[:, None]
+    return np.where(is_reversed, -1, 1) * phases / turns[leading, None]
+
+
+def _normalised(matrices: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """[outline, start, harmonic, 2, 2]: anticlockwise from each start, where the first ellipse is put at (1, 0)."""
+    matrices = matrices[:, None] @ _turn(starts[..., None] * np.arange(1, matrices.shape[1] + 1))
+    x, y = np.moveaxis(matrices[:, :, :1, :, 0], -1, 0)
+    matrices = (_turn(-np.arctan2(y, x)) / np.hypot(x, y)[..., None, None]) @ matrices
+    matrices[..., 1] *= np.where(matrices[:, :, :1, 1:, 1] < 0, -1, 1)
+    return matrices
+
+
+def descriptors(points: np.ndarray, order: int = ORDER, roundness: float = ROUNDNESS) -> np.ndarray:
     """[outline, 4 · order − 3], whatever the position, scale, rotation, starting point and direction of travel.
 
     The outline is started on the first ellipse's major axis, which is then turned to +x and given the length 1. That
     fixes three coefficients, which are left out. Of the axis's two ends, it starts where the outline is farther out.
+    An ellipse with (a − b) / (a + b) under `roundness` has no axis to go by, and a higher harmonic gives the starts.
     """
-    matrices, harmonics = coefficients(points, order), np.arange(1, order + 1)
-    gram = matrices[:, 0].swapaxes(1, 2) @ matrices[:, 0]
-    start = np.arctan2(2 * gram[:, 0, 1], gram[:, 0, 0] - gram[:, 1, 1]) / 2
-    matrices = matrices @ _turn(start[:, None] * harmonics)
-    x, y = matrices[:, 0, :, 0].T
-    matrices = (_turn(-np.arctan2(y, x)) / np.hypot(x, y)[:, None, None])[:, None] @ matrices
-    matrices[..., 1] *= np.where(matrices[:, :1, 1:, 1] < 0, -1, 1)
-    matrices[:, 1::2] *= np.where(matrices[:, 1::2, 0, 0].sum(axis=1) < 0, -1, 1)[:, None, None, None]
-    return matrices.reshape(len(points), -1)[:, 3:]
+    matrices = coefficients(np.asarray(points), order)
+    values = _normalised(matrices, _starts(matrices, roundness)).reshape(len(matrices), order + 1, 4 * order)
+    rows, reach = np.arange(len(values)), values[..., ::4].sum(axis=2)
+    farthest = values[rows, reach.argmax(axis=1)]
+    # A mirror symmetry makes starts equally far out though they differ. A sum with unequal weights tells those apart.
+    is_tied = reach.max(axis=1, keepdims=True) - reach <= _TIE * np.linalg.norm(values - farthest[:, None], axis=2)
+    sums = values @ np.cos(np.arange(4 * order) ** 2)
+    return values[rows, np.where(is_tied, sums, -np.inf).argmax(axis=1), 3:]

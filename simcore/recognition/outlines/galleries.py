@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from simcore.recognition.provenance import TrainingRecord
 from simcore.threads import Progress, core_count, in_order, no_progress, one_blas_thread
 
 Result = TypeVar("Result")
@@ -19,8 +20,9 @@ class Batch(NamedTuple):
     keys: list[tuple]  # each image's values of `Gallery.columns`
     labels: np.ndarray
     groups: np.ndarray  # images of one group are alike, so they are never split between training and testing
-    stacks: list[np.ndarray]  # as `focused` gives them
+    stacks: list[np.ndarray]  # as in `Focus`
     faults: dict[int, str]  # why an image is blank
+    origins: np.ndarray  # what a `TrainingRecord` knows each image by: its episode, or a digest of its pixels
 
     def random(self, seed: int, stream: int) -> np.random.Generator:
         """The same whichever thread takes the batch."""
@@ -38,6 +40,19 @@ class Gallery(ABC):
     @abstractmethod
     def split(self, seed: int) -> tuple["Gallery", "Gallery"]:
         """For training and for testing."""
+
+    @abstractmethod
+    def record_of(self, origins: np.ndarray) -> TrainingRecord:
+        """The record of a model that learns from these images."""
+
+    @abstractmethod
+    def in_training(self, record: TrainingRecord, origins: np.ndarray) -> np.ndarray:
+        """Which of these images a model with that record has learnt from."""
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace, beside a dataset's own."""
+        return []
 
     @abstractmethod
     def _parts(self) -> Iterable[Any]: ...

@@ -3,18 +3,32 @@
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from simcore.recognition.outlines.contours import contours_of
-from simcore.recognition.outlines.defects import mended
+from simcore.recognition.outlines.defects import OUTLIERS, in_single_precision, mended
 
 SOFT = 2.0  # pixels of smoothing under which an object is first sought
 THUMBNAIL = 32  # pixels a side
 _SIDE = 128  # a larger image is cropped to its object, and reduced to this
 _COARSE = 64  # the side at which that object is sought
-_OUTLIERS = 4  # so many of the brightest and the darkest pixels may be stuck
+_WHOLE = (0, 0, 1, 1)
+
+
+class Focus(NamedTuple):
+    """Images that are ready to trace."""
+
+    stacks: list[np.ndarray]  # each [image, row, col]
+    windows: np.ndarray  # [image, 4]: the left and top edge in the original's pixels, and a pixel's width and height
+
+    def in_originals(self, points: np.ndarray) -> np.ndarray:
+        """Points [image, point], as column + i · row, from the stacks' pixels to those of the original images."""
+        left, top, width, height = self.windows.T[..., None]
+        column, row = left + (points.real + 0.5) * width - 0.5, top + (points.imag + 0.5) * height - 0.5
+        return (column + 1j * row).astype(points.dtype)
 
 
 def border(images: np.ndarray) -> np.ndarray:
@@ -89,7 +103,7 @@ def _background(images: np.ndarray, ordered: np.ndarray) -> tuple[np.ndarray, np
 
 def _unstuck(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """In float32 and without their few most extreme values; and all values of each in order."""
-    levels, spare = images.astype(np.float32), min(_OUTLIERS, (images[0].size - 1) // 2)
+    levels, spare = images.astype(np.float32), min(OUTLIERS, (images[0].size - 1) // 2)
     ordered = np.sort(levels.reshape(len(levels), -1), axis=1)
     low, high = ordered[:, spare, None].copy(), ordered[:, -1 - spare, None].copy()
     return levels.clip(low[..., None], high[..., None], out=levels), ordered.clip(low, high, out=ordered)
@@ -133,7 +147,7 @@ def _extent(heights: np.ndarray) -> np.ndarray:
     return edges
 
 
-def _cropped(grey: np.ndarray) -> np.ndarray:
+def _cropped(grey: np.ndarray) -> Focus:
     """One large image."""
     grey = grey.astype(np.float32) if grey.itemsize == 1 else _unstuck(grey[None])[0][0]  # 8 bits have no far outliers
     image, factor = Image.fromarray(grey), -(-max(grey.shape) // _COARSE)
@@ -142,7 +156,7 @@ def _cropped(grey: np.ndarray) -> np.ndarray:
     sign, level = _background(grey[None], ordered)
     coarse = (coarse - level) * sign
     if not stands_out(coarse, coarse):
-        return np.zeros_like(coarse)
+        return Focus([np.zeros_like(coarse)], np.array([_WHOLE]))
     peak, rim = coarse.max(), np.sort(np.abs(border(coarse)[0]))
     low, high = _extent(coarse[0] - min(max(0.1 * peak, 5 * rim[len(rim) // 2]), 0.5 * peak))
     margin = 1 + np.max(high - low) / 10
@@ -151,16 +165,21 @@ def _cropped(grey: np.ndarray) -> np.ndarray:
     )
     longest = max(right - left, bottom - top, _SIDE)
     width, height = (max(round(length * _SIDE / longest), 1) for length in (right - left, bottom - top))
-    return (np.asarray(image.resize((width, height), Image.Resampling.BOX, (left, top, right, bottom))) - level) * sign
+    reduced = np.asarray(image.resize((width, height), Image.Resampling.BOX, (left, top, right, bottom)))
+    return Focus([(reduced - level) * sign], np.array([(left, top, (right - left) / width, (bottom - top) / height)]))
 
 
-def focused(images: np.ndarray) -> list[np.ndarray]:
+def focused(images: np.ndarray) -> list[Focus]:
     """`above_background` as stacks that are quick to trace: large images each cropped to its object, and reduced."""
-    return [above_background(images)] if max(images.shape[1:]) <= _SIDE else list(map(_cropped, images))
+    if max(images.shape[1:]) > _SIDE:
+        return list(map(_cropped, images))
+    return [Focus([above_background(images)], np.tile(_WHOLE, (len(images), 1)))]
 
 
-def in_focus(images: Iterable[np.ndarray]) -> list[np.ndarray]:
+def in_focus(images: Iterable[np.ndarray]) -> Focus:
     """`focused` for a user's images [row, col]. Small ones that are alike go together, and large ones one at a time."""
     runs = groupby(images, lambda image: (image.shape, image.dtype) if max(image.shape) <= _SIDE else object())
-    stacks = (stack for _, alike in runs for stack in focused(mended(np.stack(list(alike)))))
-    return [np.concatenate(list(alike)) for _, alike in groupby(stacks, lambda stack: stack.shape[1:])]
+    parts = [part for _, alike in runs for part in focused(in_single_precision(mended(np.stack(list(alike)))))]
+    stacks = (stack for part in parts for stack in part.stacks)
+    stacks_by_size = [np.concatenate(list(alike)) for _, alike in groupby(stacks, lambda stack: stack.shape[1:])]
+    return Focus(stacks_by_size, np.concatenate([part.windows for part in parts]))

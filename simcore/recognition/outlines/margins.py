@@ -6,7 +6,7 @@ Left there, the picture's own edge would be the largest outline.
 import numpy as np
 from PIL import Image
 
-from simcore.recognition.outlines.defects import mended
+from simcore.recognition.outlines.defects import in_single_precision, mended
 from simcore.recognition.outlines.levels import SOFT, above_background, border, smoothed
 from simcore.recognition.outlines.segmentation import outlines_of
 
@@ -68,9 +68,9 @@ def _line_width(picture: np.ndarray) -> int:
 
 def _holds_an_object(picture: np.ndarray, tolerance: int) -> bool:
     """A shaded face or a highlight runs from side to side, and a blurred rectangle fills itself. An object does not."""
-    small = Image.fromarray(mended(picture[None])[0].astype(np.float32)).resize(
-        (_SKETCH, _SKETCH), Image.Resampling.BOX
-    )
+    levels = mended(picture[None])
+    levels = levels if tolerance else in_single_precision(levels)  # a tolerance is in the picture's own units
+    small = Image.fromarray(levels[0].astype(np.float32)).resize((_SKETCH, _SKETCH), Image.Resampling.BOX)
     soft = smoothed(above_background(np.asarray(small)[None]), SOFT)[0]
     is_object = soft > soft.max() / 2
     runs_across = any(lines[2].any() and lines[-3].any() for lines in (is_object, is_object.T))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.errors import needing_extra
-from simcore.recognition.outlines.fourier import descriptors
+from simcore.recognition.outlines.fourier import ROUNDNESS, descriptors
 from simcore.recognition.outlines.lessons import Lesson
 from simcore.recognition.outlines.segmentation import Outlines
 from simcore.recognition.outlines.sparse import Dictionary
@@ -16,9 +16,9 @@ _SPARSITY = 5
 _FEWEST = 2  # features
 
 
-def features(outlines: Outlines) -> np.ndarray:
-    """The descriptors' magnitudes. Their signs flip with a mirror image, and at random on a symmetric shape."""
-    return np.abs(descriptors(outlines.points))
+def features(outlines: Outlines, roundness: float = ROUNDNESS) -> np.ndarray:
+    """The descriptors' magnitudes. Their signs flip with a mirror image."""
+    return np.abs(descriptors(outlines.points, roundness=roundness))
 
 
 class Classifier(NamedTuple):
@@ -26,17 +26,19 @@ class Classifier(NamedTuple):
     mean: np.ndarray
     scale: np.ndarray
     dictionary: Dictionary
+    roundness: np.ndarray  # as `descriptors` takes it
 
     @staticmethod
     def of(values: np.ndarray, labels: np.ndarray, kept: np.ndarray) -> "Classifier":
         mean, scale = values[:, kept].mean(axis=0), 1 / np.sqrt(values[:, kept].std(axis=0) + 1e-9)
-        return Classifier(kept, mean, scale, Dictionary.of(_scaled(values[:, kept], mean, scale), labels, _SPARSITY))
+        dictionary = Dictionary.of(_scaled(values[:, kept], mean, scale), labels, _SPARSITY)
+        return Classifier(kept, mean, scale, dictionary, np.array(ROUNDNESS))
 
     def scores_of(self, values: np.ndarray) -> np.ndarray:
         return self.dictionary.scores(_scaled(values[:, self.kept], self.mean, self.scale))
 
     def scores(self, outlines: Outlines) -> np.ndarray:
-        return self.scores_of(features(outlines))
+        return self.scores_of(features(outlines, float(self.roundness)))
 
 
 def _scaled(values: np.ndarray, mean: np.ndarray, scale: np.ndarray) -> np.ndarray:

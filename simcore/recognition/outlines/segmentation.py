@@ -9,6 +9,7 @@ from simcore.errors import SimcoreError
 from simcore.recognition.outlines.contours import contours_of
 from simcore.recognition.outlines.levels import (
     SOFT,
+    Focus,
     border,
     in_focus,
     noise_of,
@@ -125,9 +126,19 @@ def trace_all(stacks: list[np.ndarray]) -> Outlines:
     return joined(trace([parts[number] for number in np.flatnonzero(batches == one)]) for one in np.unique(batches))
 
 
-def outlines_of(images: Iterable[np.ndarray]) -> Outlines:
-    """For grey images [row, col] of any sizes, or an array of them."""
-    greys = [np.asarray(image) for image in images]
+def focus_of(images: Iterable[np.ndarray]) -> Focus:
+    """A user's arrays, checked. A masked pixel counts as one of NaN."""
+    greys = [np.asanyarray(image) for image in images]
     if not greys or any(image.ndim != 2 or not image.size or image.dtype.kind not in "biuf" for image in greys):
         raise SimcoreError("Give a list of grey images, each an array [row, col] of numbers.")
-    return trace_all(in_focus(greys))
+    return in_focus(
+        np.where(np.ma.getmask(image), np.nan, image) if np.ma.is_masked(image) else np.asarray(image)
+        for image in greys
+    )
+
+
+def outlines_of(images: Iterable[np.ndarray]) -> Outlines:
+    """For grey images [row, col] of any sizes, or an array of them. The points are in each image's own pixels."""
+    focus = focus_of(images)
+    outlines = trace_all(focus.stacks)
+    return outlines._replace(points=focus.in_originals(outlines.points))

@@ -4,6 +4,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const [frame, play, position, clock, choice, labels, crop] =
   ["frame", "play", "position", "clock", "sequence", "labels", "crop"].map(id => document.getElementById(id));
 const chips = document.querySelectorAll("#objects canvas");
+const flags = document.querySelectorAll("#objects .flags");
 const load = source => Object.assign(new Image(), {src: source, onload: () => requestAnimationFrame(draw)});
 const loaded = [];
 let timer = null;
@@ -32,6 +33,7 @@ function draw() {
       const half = pen.measureText(object.name).width / 2;
       pen.fillText(object.name, Math.max(half, Math.min(x, frame.width - half)), Math.max(y - reach - 8, 24));
     }
+    flags[index].textContent = Object.keys(sequence.flags).filter(word => sequence.flags[word][object.place].includes(now)).join(", ");
     const strip = pictures.chips[object.place], side = strip?.naturalHeight;
     if (side) {
       chips[index].width = chips[index].height = side;

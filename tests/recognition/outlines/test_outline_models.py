@@ -11,7 +11,7 @@ from support import simcore_command
 
 import simcore
 from simcore import SimcoreError, recognition
-from simcore.recognition import outlines
+from simcore.recognition import TrainingOverlapWarning, outlines
 from simcore.recognition.outlines import paper
 from simcore.recognition.outlines.degrading import occluded, with_noise
 from simcore.recognition.outlines.lessons import Lesson
@@ -138,11 +138,49 @@ def test_chips_of_a_flawed_detector_are_learnt_recognised_and_scored(close_range
     assert (len(trained), len(tested)) == (44, 36)
 
 
+def test_training_chips_are_marked_and_not_scored_nor_returned(close_range, tmp_path):
+    model, table = tmp_path / "model.npz", tmp_path / "p.csv"
+    outlines.train(close_range, "paper", range(4, 12)).save(model)
+    summary = json.loads(simcore_command("outline", "recognize", model, close_range.folder, "-o", table, "--json"))
+    scored = recognition.score(close_range, [table])
+    assert (summary["in_training"], scored["in_training"], scored["objects"]) == (32, 32, 48)
+    with pytest.warns(TrainingOverlapWarning, match="32 of the images"):
+        assert {key[0] for key in outlines.recognize(model, close_range).keys} == {*range(4), *range(12, 20)}
+
+
+def test_training_images_are_known_by_their_pixels_under_any_name_and_format(models, images, tmp_path):
+    root = shutil.copytree(images, tmp_path / "tree")
+    Image.open(root / "train" / "star" / "3.png").convert("RGB").save(root / "test" / "star" / "new.tif")
+    models["paper"].save(model := tmp_path / "model.npz")
+    simcore_command("outline", "recognize", model, root / "test", "-o", tmp_path / "p.csv")
+    rows = list(csv.DictReader((tmp_path / "p.csv").read_text().splitlines()))
+    assert [row["file"] for row in rows if row["in_training"] != "0"] == ["star/new.tif"]
+    with pytest.warns(TrainingOverlapWarning, match="1 of the images"):
+        assert len(outlines.recognize(model, root / "test").predicted) == 12
+    with pytest.raises(SimcoreError, match="trained on each of these images"):
+        outlines.recognize(model, root / "train")
+    assert outlines.recognize(model, root / "train", include_training=True).in_training.tolist() == [True] * 24
+
+
+def test_saturated_and_blended_chips_are_neither_learnt_nor_answered(close_range, altered):
+    def flag(shard):
+        shard["measured/saturated"][1, 0, 0, 0, 1] = shard["measured/blended"][2, 1, 0, 0, 0] = True
+
+    data, faults = altered(close_range, flag), {(1, 0, 0, 1): "is saturated", (2, 1, 0, 0): "is blended"}
+    model = outlines.train(data, "paper", range(6))
+    found = outlines.recognize(model, data, range(6), include_training=True)
+    assert (model.images, model.skipped, found.faults) == (22, faults, faults)
+    assert [key for key, best in zip(found.keys, found.predicted, strict=True) if best < 0] == list(faults)
+    with pytest.raises(SimcoreError, match=r"left out: 80 saturated\. Against saturation"):
+        outlines.train(altered(close_range, lambda shard: shard["measured/saturated"].__setitem__(..., True)), "paper")
+
+
 def test_evaluation_reports_every_recognizer_in_every_condition(images, tmp_path):
     root = shutil.copytree(images, tmp_path / "<b>")
+    shutil.copy(root / "train" / "star" / "0.png", root / "test" / "star" / "again.png")
     report = json.loads(simcore_command("outline", "evaluate", root, "-o", tmp_path / "report", "--json"))
     assert report == json.loads((tmp_path / "report" / "report.json").read_text())
-    assert (report["training_images"], report["tested_images"]) == (24, 12)
+    assert (report["training_images"], report["tested_images"], report["in_training"]) == (24, 12, 1)
     assert [one["kind"] for one in report["conditions"]] == ["clean", *["noise"] * 5, *["occlusion"] * 5]
     clean, *_, hardest = (one["figures"] for one in report["conditions"])
     assert list(clean) == ["best", "paper", "descriptors", "svm", "sparse_pixels", "cnn", "cnn_with_copies"]
@@ -184,3 +222,10 @@ def test_version_1_outline_model_gives_its_scores(method):
     with np.load(STORED / "outlines-v1.npz") as kept:
         found = outlines.load_model(STORED / f"outline-{method}-v1.npz").predict(kept["images"])
         np.testing.assert_allclose(found.scores, kept[method], atol=0.01)
+
+
+def test_version_1_model_keeps_its_descriptors_of_round_shapes_when_it_is_saved_again(tmp_path):
+    outlines.load_model(STORED / "outline-paper-v1.npz").save(tmp_path / "model")
+    with np.load(STORED / "outlines-v1.npz") as kept:
+        found = outlines.load_model(tmp_path / "model").predict(kept["images"])
+        np.testing.assert_allclose(found.scores, kept["paper"], atol=0.01)

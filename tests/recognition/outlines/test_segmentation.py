@@ -27,6 +27,31 @@ def test_outline_of_a_disc_is_its_circle():
     np.testing.assert_allclose(np.abs(np.roll(points, 1) - points), 2 * np.pi * 18.3 / 128, rtol=0.05)
 
 
+@pytest.mark.parametrize(
+    ("size", "centre", "radius"),
+    [((129, 129), 100 + 60j, 20), ((90, 2000), 1700 + 40j, 30), ((901, 703), 380 + 500j, 300)],
+)
+def test_outline_in_a_large_image_is_in_that_images_pixels(size, centre, radius):
+    y, x = np.indices(size)
+    small, large = outlines_of([drawn(CIRCLE, centre=30 + 25j), np.abs(x + 1j * y - centre) < radius]).points
+    assert small.mean() == pytest.approx(29.5 + 24.5j, abs=0.2)
+    assert large.mean() == pytest.approx(centre, abs=0.1 + radius / 1000)
+    # The edge of two levels is known to a pixel, of the image or of its reduced crop, and is traced a quarter out.
+    np.testing.assert_allclose(np.abs(large - centre), radius, atol=1.25 * max(radius / 50, 1))
+
+
+@pytest.mark.parametrize("image", [SMALL, LARGE], ids=["small", "large"])
+@pytest.mark.parametrize("kind", ["u1", "u2", "f4"])
+def test_masked_pixels_count_as_nan_and_a_line_of_them_does_not_cut_the_object(image, kind):
+    is_bad = np.zeros(image.shape, bool)
+    is_bad[:9, :20] = is_bad[:, image.shape[1] // 2] = True
+    masked = np.ma.array(np.where(is_bad, 255, image // 4).astype(kind), mask=is_bad)
+    expected = outlines_of([np.where(is_bad, np.nan, image // 4)]).points
+    for images in ([masked], np.ma.stack([masked])):
+        np.testing.assert_allclose(outlines_of(images).points, expected, atol=1e-3)
+    np.testing.assert_allclose(described(masked), described(image), atol=0.01)
+
+
 def tight(image):
     rows, columns = np.nonzero(image)
     return image[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
@@ -43,6 +68,11 @@ SAME = {
     "16-bit": lambda image: image * np.uint16(257),
     "faint on a pedestal": lambda image: image + np.uint16(30000),
     "signed floats": lambda image: image * -1e-12,
+    "doubles on a high pedestal": lambda image: image + 1e12,
+    "tiny doubles": lambda image: image * 1e-200,
+    "huge floats": lambda image: image * np.float32(1e36),
+    "32-bit on a high pedestal": lambda image: image + np.uint32(4 * 10**9),
+    "half floats": lambda image: image.astype(np.float16),
     "not a number in a corner": lambda image: np.where(np.indices(image.shape).sum(axis=0) < 2, np.nan, image),
     "stuck pixels": with_specks,
 }
