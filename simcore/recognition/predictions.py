@@ -204,13 +204,16 @@ def _columns(path: Path, header: list[str], classes: list[str]) -> list[int]:
 
 
 def _whole(cell: str) -> int:
+    """As 12, 12.0 or 1.2e+01. Three zeros after a point may be a thousands separator, and are refused."""
+    if re.fullmatch(r"\d([.,]\d*)?[eE]\+?\d\d?", cell) and (number := float(cell.replace(",", "."))).is_integer():
+        return int(number)
     if (match := re.fullmatch(r"(-?\d+)(?:[.,]0{1,2})?", cell)) is None:
         raise ValueError(f'"{cell}" is not a plain whole number.')
     return int(match[1])
 
 
 def _is_marked(cell: str) -> bool:
-    if (number := re.fullmatch(r"([01])(?:[.,]0*)?", cell)) is None and cell.casefold() not in _MARKS:
+    if (number := re.fullmatch(r"([01])(?:[.,]0*)?(?:[eE]\+?0+)?", cell)) is None and cell.casefold() not in _MARKS:
         raise ValueError(f'{IN_TRAINING} is "{cell}". It must be 1 for a training object, and else 0.')
     return number[1] == "1" if number else _MARKS[cell.casefold()]
 

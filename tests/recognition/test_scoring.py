@@ -49,6 +49,7 @@ def test_figures_by_hand(stored, scored):
         lambda text: "\n".join([text.splitlines()[0], *text.splitlines()[:0:-1]]),
         lambda text: text.replace("_", " ").title(),
         lambda text: text.replace("0.90", "90%"),
+        lambda text: text.replace("\n3,1,", "\n3.000000e+00,1E+00,"),
         lambda text: "sep=;\r\n" + text.replace(",", ";").replace(".", ","),
         lambda text: "\ufeffsep=|\n" + text.replace(",", "|"),
         lambda text: "Predicted class of each object; by episode; 2 runs,,,,\n,,,,\n" + text,

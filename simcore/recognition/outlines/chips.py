@@ -86,8 +86,8 @@ class ChipCleaner:
     def images(self, chips: np.ndarray, origin: np.ndarray, is_good: np.ndarray) -> np.ndarray:
         """Counts above the sky as [object, view, frame, row, col], averaged over the bands that are good.
 
-        Off the frame is sky, and so is an image without a good band.
-        With the detector's maps, gains and offsets are corrected, and a bad pixel is the mean of its good neighbours.
+        Off the frame is sky, and so is an image without a good band. With the detector's maps, gains and offsets
+        are corrected, and a bad pixel is the mean of its good neighbours.
         """
         lines = origin[:, :, None, :, :, None] + np.arange(chips.shape[-1])
         row, column = lines[..., 0, :, None], lines[..., 1, None, :]

@@ -3,6 +3,7 @@
 import numpy as np
 
 OUTLIERS = 4  # so many of the brightest and the darkest pixels may be stuck
+_LOW_PEDESTAL = 1000  # times the contrast. One below it costs few digits and stays, and then the scaling is exact
 
 
 def mended(images: np.ndarray) -> np.ndarray:
@@ -50,7 +51,9 @@ def in_single_precision(images: np.ndarray) -> np.ndarray:
     ranks = [spare, values.shape[1] - 1 - spare]
     low, high = np.partition(values, ranks, axis=1)[:, ranks].T[..., None, None].astype(float)
     exponent = np.frexp(high / 2 - low / 2)[1]
-    return (np.ldexp(images.clip(low, high), -exponent) - np.ldexp(low, -exponent)).astype(np.float32)
+    pedestal = np.ldexp(low, -exponent)
+    pedestal[np.abs(pedestal) < _LOW_PEDESTAL] = 0
+    return (np.ldexp(images.clip(low, high), -exponent) - pedestal).astype(np.float32)
 
 
 def _middles(images: np.ndarray) -> np.ndarray:

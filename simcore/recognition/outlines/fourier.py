@@ -26,10 +26,10 @@ def _turn(angle: np.ndarray) -> np.ndarray:
 
 
 def _starts(matrices: np.ndarray, roundness: float) -> np.ndarray:
-    """[outline, start]: the phases at which an outline's leading harmonic is in step with the circle that it follows.
+    """[outline, start]: the phases at the ends of the first ellipse's major axis. Each row repeats its values.
 
-    The leading harmonic is the first, and then these are the ends of the first ellipse's major axis. Where that ellipse
-    is nearly a circle, as for a square, noise sets its axis, and a higher harmonic leads. Rows repeat to one length.
+    Where that ellipse is nearly a circle, as for a square, noise sets its axis. The starts are then the phases at
+    which the strongest higher harmonic is in step with the circle.
     """
     (a, b), (c, d) = matrices.transpose(2, 3, 0, 1)
     forward, backward = (a + d + 1j * (c - b)) / 2, (a - d + 1j * (c + b)) / 2  # the factors of exp(int) and exp(−int)
@@ -39,9 +39,12 @@ def _starts(matrices: np.ndarray, roundness: float) -> np.ndarray:
     turns = np.concatenate([-harmonics, harmonics[1:]]) - 1  # that each term makes against the circle, in one round
     sizes, rows = np.abs(terms), np.arange(len(terms))
     strongest = np.argmax(sizes >= _NEARLY * sizes.max(axis=1, keepdims=True), axis=1)
-    leading = np.where(sizes[:, 0] < np.minimum(roundness, sizes.max(axis=1) / 3), strongest, 0)
-    phases = 2 * np.pi * np.arange(len(harmonics) + 1) - np.angle(terms[rows, leading])[:, None]
-    return np.where(is_reversed, -1, 1) * phases / turns[leading, None]
+    rounds = 2 * np.pi * np.arange(len(harmonics) + 1)
+    in_step = (rounds - np.angle(terms[rows, strongest])[:, None]) / turns[strongest, None]
+    gram = matrices[:, 0].swapaxes(1, 2) @ matrices[:, 0]
+    on_axis = (rounds + np.arctan2(2 * gram[:, 0, 1], gram[:, 0, 0] - gram[:, 1, 1])[:, None]) / 2
+    is_round = sizes[:, :1] < np.minimum(roundness, sizes.max(axis=1, keepdims=True) / 3)
+    return np.where(is_round, np.where(is_reversed, -in_step, in_step), on_axis)
 
 
 def _normalised(matrices: np.ndarray, starts: np.ndarray) -> np.ndarray:
