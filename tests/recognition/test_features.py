@@ -16,6 +16,7 @@ from simcore.recognition.flags import screened
 from simcore.recognition.observations import source_of
 from simcore.recognition.periods import camdf, period
 from simcore.recognition.radiometry import chip_irradiance, colour_temperature, emissivity_area, photon_weighted
+from simcore.store.manifest import si_value
 
 BANDS = [(8e-6, 12e-6), (6e-6, 7e-6)]
 PAINTED = range(4)  # the classes but aluminium
@@ -85,9 +86,11 @@ def test_gaps_are_bridged():
     np.testing.assert_array_equal(geometry.fill_gaps(series), [[1, 1, 2, 3, 3], [np.nan] * 5])
 
 
-def test_counts_of_a_chip_give_the_irradiance_within_7_per_cent_and_without_bias(flights, seen, truth):
-    distance = np.linalg.norm(truth("truth/position")[:, None] - np.moveaxis(seen.observers, 0, -1), axis=-1)
-    expected = truth("truth/intensity") / distance[:, :, None] ** 2
+def test_counts_of_a_chip_give_the_irradiance_within_7_per_cent_and_without_bias(flights, truth):
+    """That is the irradiance as a detector that counts photons weighs it, which is not quite the energy in the band."""
+    sensor, exposure, centre = flights.recipe["sensor"], np.array([[1e-3], [5e-3]]), np.mean(BANDS, axis=1)[:, None]
+    area = np.pi * si_value(sensor["aperture"]) ** 2 / 4
+    expected = truth("truth/electrons") * (constants.h * constants.c / centre / sensor["efficiency"] / area / exposure)
     ratio = chip_irradiance(truth("chips"), flights.read("sensor/calibration")).mean(-1) / expected.mean(-1)
     assert np.abs(ratio - 1).max() < 0.07
     assert np.median(ratio) == pytest.approx(1, abs=0.001)
