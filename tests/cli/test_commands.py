@@ -40,7 +40,8 @@ def test_generate_runs_offline_in_an_empty_home_without_a_warning(tmp_path):
     # How many lines of progress come between the first and the last depends on the machine's speed.
     progress = r"((frames: \d+ of 16|episodes: \d of 7)\n)*"
     assert first.returncode == 0
-    assert re.fullmatch(f"Expected size: {size} MB\\.\n{progress}episodes: 7 of 7\n", first.stderr), first.stderr
+    head = f"Expected size: {size} MB\\.\nDevice: CPU, \\d+ cores?\\.\n"
+    assert re.fullmatch(f"{head}{progress}episodes: 7 of 7\n", first.stderr), first.stderr
     assert json.loads(first.stdout)["objects"] == 14
     np.testing.assert_array_equal(
         simcore.open_dataset(tmp_path / "out").read("chips"), simcore.simulate(tiny())["chips"]

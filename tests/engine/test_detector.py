@@ -17,8 +17,7 @@ def flawed():
 
 
 def irradiance_of(arrays):
-    distance = np.linalg.norm(arrays["truth/position"][:, :, None] - arrays["sensor/position"][:, None], axis=-1)
-    return arrays["truth/intensity"] / distance[:, :, :, None] ** 2
+    return arrays["truth/electrons"] * arrays["sensor/calibration"][:, :1] / 100
 
 
 def test_frames_have_the_stored_maps_and_the_dark_currents_noise(flawed):

@@ -152,7 +152,9 @@ def test_sunlit_side_is_the_bright_one(can):
 
 def test_chips_frames_and_files_agree_for_objects_larger_than_their_chips(tmp_path):
     crowd = {"objects_per_episode": 3, "release.speed.uniform": ["0.05 m/s", "0.3 m/s"], "output.full_frames": 1}
-    recipe = close(CAN, overrides=crowd | {"output.chip_size": 9, "output.shard_episodes": 3})
+    recipe = close(
+        CAN, overrides=crowd | {"release.min_separation": 0} | {"output.chip_size": 9, "output.shard_episodes": 3}
+    )
     arrays, data = simcore.simulate(recipe, frames=True), simcore.generate(recipe, tmp_path / "data")
     frames = np.pad(arrays.pop("frames"), [(0, 0)] * 4 + [(99, 99)] * 2)
     for episode, place, view, frame in np.argwhere(arrays["truth/visible"]):

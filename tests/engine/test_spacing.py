@@ -50,7 +50,7 @@ def test_released_objects_are_kept_apart_by_default_or_refused():
 @pytest.mark.parametrize("chip_size", [9, 0])
 def test_overlapping_points_are_fitted_together_and_flagged_where_that_fails(chip_size):
     """One is some hundred times as bright as the other."""
-    crowd = {"release": {"speed": {"log_uniform": ["0.005 m/s", "0.5 m/s"]}, "min_separation": 0}, "episodes": 60}
+    crowd = {"release": {"speed": {"log_uniform": ["0.02 m/s", "1.5 m/s"]}, "min_separation": 0}, "episodes": 60}
     recipe = tiny(crowd | {"output.chip_size": chip_size})
     arrays, apart = simulate(recipe), simulate(tiny({"output.chip_size": chip_size, "episodes": 60}))
     errors, alone = (electrons_read(own) - own["truth/electrons"] for own in (arrays, apart))

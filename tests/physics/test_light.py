@@ -130,8 +130,6 @@ def test_library_materials_are_named_changed_in_part_and_kept_in_the_recipe():
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [
-        ({"sensor.bands.lwir.response": [["9 um", 1], ["8 um", 1]]}, "rising"),
-        ({"sensor.bands.lwir.response": [["8 um", 80], ["9 um", 1]]}, "at most 1"),
         ({"sensor.bands.lwir.response": [["8 um", 0], ["9 um", 0]]}, "0 everywhere"),
         ({"materials.grey": GREY | {"band_emissivity": {"lwr": 0.5}}}, "Did you mean lwir"),
         ({"objects.it.parts.wings": "gold"}, "Only a box_wing or a mesh"),

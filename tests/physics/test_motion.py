@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
-from support import degrees_between, in_body, lone
+from support import degrees_between, in_body, lone, solar_flux
 
 from simcore import simulate
 from simcore.physics.attitude import attitude, precession
@@ -90,7 +90,7 @@ def test_pointing_follows_the_nadir_or_the_sun():
     arrays = simulate(recipe, [0])
     to_sun = Epoch(recipe.scenes["orbit"].start).sun(np.array([10.0]))[:, :3] - arrays["truth/position"][:, 0, 0]
     assert degrees_between(in_body(arrays, to_sun), [0, 0, 1]) < 1e-3
-    assert arrays["truth/temperature"][0, 0, 0] == pytest.approx(10 + 0.6 * 1361 * 10 / 1600, abs=0.01)
+    assert arrays["truth/temperature"][0, 0, 0] == pytest.approx(10 + 0.6 * solar_flux(recipe) * 10 / 1600, abs=0.01)
 
 
 @pytest.mark.parametrize(("wall", "orbits"), [("0.3 mm", 1), ("10 mm", 12)])

@@ -77,9 +77,9 @@ def test_fit_holds_for_any_response_in_energy_and_in_photons(seed):
     )
 
 
-@given(st.floats(-7, -4.1), st.floats(1.001, 1000))
+@given(st.floats(-8, -3.1), st.floats(1.001, 1000))
 def test_fit_holds_in_any_band_from_25_to_5000_kelvin(log_short, ratio):
-    band, kelvins = (10**log_short, min(10**log_short * ratio, 1e-4)), np.geomspace(25, 5000, 200)
+    band, kelvins = (10**log_short, min(10**log_short * ratio, 1e-3)), np.geomspace(25, 5000, 200)
     np.testing.assert_allclose(fitted(band, kelvins), band_radiance(band, kelvins), rtol=5e-4, atol=1e-33)
 
 
