@@ -59,7 +59,7 @@ def starts(folder: Path) -> None:
         ),
         "train, 40 objects": ("typer, h5py, optax", ["train", data, "-o", folder / "model"]),
         "recognize, 40 objects": ("typer, h5py", ["recognize", folder / "model", data, "-o", folder / "a.csv"]),
-        "score, 40 objects": ("typer, h5py, sklearn.metrics", ["score", data, folder / "a.csv"]),
+        "score, 40 objects": ("typer, h5py, sklearn.metrics", ["score", data, folder / "a.csv", "--include-training"]),
     }
     for name, (modules, arguments) in cases.items():
         run = partial(subprocess.run, [sys.executable, "-m", "simcore", *map(str, arguments)], capture_output=True)
@@ -159,11 +159,11 @@ def files(folder: Path) -> None:
         show(f"export {kind}, 20,000 objects", median(partial(export, many, kind)), printing, "numpy.savetxt")
     model = recognition.train(many, episodes=range(100))
     reading = median(lambda: [many.read(name) for name in measured])
-    show("recognize, 20,000 objects", median(lambda: recognition.recognize(model, many)), reading, "reading them")
+    show("recognize, 20,000 objects", median(lambda: recognition.recognize(model, many, include_training=True)), reading, "reading them")
     model.save(folder / "model")
     command("recognize", folder / "model", many.folder, "-o", table := folder / "a.csv")
     parsing = median(lambda: np.loadtxt(table, str, delimiter=","))
-    show("score, 20,000 objects", median(lambda: recognition.score(many, [table])), parsing, "numpy.loadtxt")
+    show("score, 20,000 objects", median(lambda: recognition.score(many, [table], include_training=True)), parsing, "numpy.loadtxt")
     shares = np.random.default_rng(0).dirichlet(np.ones(5), (100_000, 6))
     show(
         "fuse, 100,000 objects",

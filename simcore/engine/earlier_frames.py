@@ -96,7 +96,7 @@ class EarlierEpisode:
                 "truth/bounds" in self._stored or "truth/bounds" in self._flown[0]
             )
             box = self._truth("truth/bounds") if has_bounds else np.tile(self._truth("truth/pixel"), 2)
-            is_resolved = (box[..., 2:] > box[..., :2]).any(axis=-1)
+            is_resolved = np.max(box[..., 2:] - box[..., :2], axis=-1) > 0
         is_lit = self._present & (is_resolved | ~np.isnan(self._stored["measured/pixel"][..., 0]))
         return np.where(is_lit[..., None], box, np.nan), is_resolved
 
@@ -131,7 +131,7 @@ class EarlierEpisode:
                 (centre > bodies[..., :2] - reach - 1) & (centre < bodies[..., 2:] + reach + 1), axis=-1
             )
             is_open &= is_resolved | is_covered.any(axis=1)
-        return is_open.any(axis=0)
+        return np.asarray(is_open.any(axis=0))
 
     @cached_property
     def _shots(self) -> Shots:
