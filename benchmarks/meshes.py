@@ -79,7 +79,7 @@ def flaws(rounds: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("mesh", type=Path, help="An STL or OBJ file in metres.")
+    parser.add_argument("mesh", type=Path, help="An STL, OBJ, PLY or GLB file in metres.")
     parser.add_argument("--directions", type=int, default=300)
     parser.add_argument("--rays", type=int, default=1024, help="A side of the ray cast.")
     parser.add_argument("--rounds", type=int, default=3)

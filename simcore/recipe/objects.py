@@ -14,6 +14,7 @@ from simcore.recipe.quantities import HalfTurn, Rate, Size, default
 
 SETTLED = "settled"
 _MESH_BYTES = 200 * 10**6
+_GLTF = (".glb", ".gltf")
 
 
 class Sphere(Table):
@@ -68,6 +69,13 @@ class Mesh(Table):
     unit: Annotated[float, Fixed(units.LENGTH.within(1e-9, 1e3))]
     scale: Annotated[Distribution, Drawn(units.NUMBER.within(1e-3, 1e3))] = default(1)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _gltf_is_in_metres(cls, raw: Any) -> Any:
+        """The other formats have no unit of their own."""
+        is_gltf = isinstance(raw, dict) and Path(str(raw.get("file"))).suffix.lower() in _GLTF
+        return {"unit": "m"} | raw if is_gltf else raw
+
     @field_validator("unit", mode="before")
     @classmethod
     def _one_of_it(cls, raw: Any) -> Any:
@@ -76,8 +84,8 @@ class Mesh(Table):
     @field_validator("file")
     @classmethod
     def _is_mesh(cls, file: str) -> str:
-        if Path(file).suffix.lower() not in (".stl", ".obj"):
-            raise ValueError("is neither an STL nor an OBJ file. Export it as one of those.")
+        if Path(file).suffix.lower() not in (".stl", ".obj", ".ply", *_GLTF):
+            raise ValueError("is not an STL, OBJ, PLY or glTF file. Export it as one of those.")
         return file
 
 

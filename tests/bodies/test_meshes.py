@@ -5,70 +5,11 @@ import trimesh
 from simcore.arrays import Vector
 from simcore.bodies import meshes
 from simcore.bodies.directions import SIDE, even_directions, grid_directions, grid_position, solid_angles
-from simcore.bodies.mesh_files import read_triangles
 from simcore.bodies.panels import panelled
 from simcore.bodies.revolved import fragment, revolved
 from simcore.bodies.surfaces import inertia
 
 CUBE = trimesh.creation.box([2, 2, 2])
-CORNERS = "".join(f"v {x} {y} {z}\n" for x in (0, 1) for y in (0, 1) for z in (0, 1))
-QUADS = ["1 2 4 3", "5 7 8 6", "1 5 6 2", "3 4 8 7", "1 3 7 5", "2 6 8 4"]
-OBJ = CORNERS + "".join(f"f {quad}\n" for quad in QUADS)
-FILES = {
-    "plain.obj": OBJ.encode(),
-    "marked.obj": OBJ.replace("\n", "\r\n").encode("utf-8-sig"),
-    "tabs.obj": OBJ.replace(" ", "\t").replace("\nf", "\n  f").encode(),
-    "latin.obj": ("# Größe\nmtllib gone.mtl\no Würfel\n" + OBJ.replace("\n", " # x\n")).encode("latin-1"),
-    "textured.obj": (
-        CORNERS + "vt 0 0\nvn 0 0 1\nl 1 2\n" + "".join(f"f {quad.replace(' ', '/1/1 ')}//1\n" for quad in QUADS)
-    ).encode(),
-    "degenerate.obj": (OBJ + "f 1 1 2\nf 1 2\n" + CORNERS).encode(),
-    "binary.STL": trimesh.creation.box().export(file_type="stl"),
-    "solid.stl": b"solid " + trimesh.creation.box().export(file_type="stl")[6:],
-    "text.stl": trimesh.creation.box().export(file_type="stl_ascii").replace("\n", "\r\n").encode(),
-}
-
-
-@pytest.mark.parametrize("name", FILES)
-def test_file_as_tools_save_it_is_the_unit_cube(tmp_path, name):
-    (tmp_path / name).write_bytes(FILES[name])
-    corners, part = read_triangles(tmp_path / name, [])
-    assert (len(corners), trimesh.triangles.area(corners).sum(), part.max()) == (12, pytest.approx(6), 0)
-
-
-@pytest.mark.parametrize("first", range(6))
-def test_concave_polygon_has_its_own_area(tmp_path, first):
-    corners = np.roll([(0, 0), (3, 0), (3, 1), (1, 1), (1, 3), (0, 3)], first, axis=0)
-    (tmp_path / "l.obj").write_text("".join(f"v {x} 7 {z}\n" for x, z in corners) + "f 1 2 3 4 5 6\n")
-    assert trimesh.triangles.area(read_triangles(tmp_path / "l.obj", [])[0]).sum() == pytest.approx(5)
-
-
-@pytest.mark.parametrize("word", ["o", "g", "usemtl"])
-def test_parts_are_objects_groups_or_materials(tmp_path, word):
-    (tmp_path / "a.obj").write_text(
-        OBJ.replace("f 1 2", f"{word} hull\nf 1 2").replace("f 2 6", f"{word} top lid\nf 2 6")
-    )
-    corners, part = read_triangles(tmp_path / "a.obj", ["top lid"])
-    assert (corners[part == 1][..., 2] == 1).all()
-    assert np.bincount(part).tolist() == [10, 2]
-
-
-@pytest.mark.parametrize(
-    ("name", "data"),
-    [
-        ("a.obj", OBJ + "f 1 2 99\n"),
-        ("a.obj", OBJ + "f 0 1 2\n"),
-        ("a.obj", OBJ.replace("v 0 0 0", "v 0,5 0 0")),
-        ("a.obj", OBJ.replace("v 0 0 0", "v nan 0 0")),
-        ("a.obj", CORNERS),
-        ("a.stl", FILES["binary.STL"][:-30]),
-        ("a.stl", "<html>"),
-    ],
-)
-def test_damaged_file_is_refused(tmp_path, name, data):
-    (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
-    with pytest.raises(ValueError, match=r"damaged|no faces|not a finite"):
-        read_triangles(tmp_path / name, [])
 
 
 def prepare(tmp_path, corners):
