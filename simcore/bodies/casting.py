@@ -55,11 +55,14 @@ def points_in(corners: np.ndarray) -> np.ndarray:
     return np.einsum("cp,pcx->px", np.stack([1 - np.sqrt(u), np.sqrt(u) * (1 - v), np.sqrt(u) * v]), corners)
 
 
-def samples_of(groups: list[np.ndarray], corners: np.ndarray, area: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Points spread evenly over each group, their triangles, and how many each group has."""
+def samples_of(
+    groups: list[np.ndarray], corners: np.ndarray, area: np.ndarray, normal: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Points spread evenly over each group and the ways that it faces, their triangles, and each group's count."""
     counts = np.maximum([round(_RAYS * area[members].sum() / area.sum()) for members in groups], _LEAST_RAYS)
-    chosen = []
-    for members, count in zip(groups, counts, strict=True):
+    chosen, facing = [], np.rint(1.5 * normal) @ [25, 5, 1]
+    for group, count in zip(groups, counts, strict=True):
+        members = group[np.argsort(facing[group], kind="stable")]
         reached = np.cumsum(area[members])
         chosen.append(members[reached.searchsorted((np.arange(count) + 0.5) / count * reached[-1])])
     triangle = np.concatenate(chosen)

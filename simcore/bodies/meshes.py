@@ -17,7 +17,7 @@ from simcore.bodies.facets import Facets, Interior
 from simcore.bodies.skins import Skin
 from simcore.bodies.surfaces import Body, Shadows, sided
 
-_PREPARATION = 3  # raise this with any change to `_prepare`
+_PREPARATION = 4  # raise this with any change to `_prepare`
 MOST_FACETS = 8192
 _ROUNDING = 1.001  # a slab that is just two walls thick must count as that, though its file rounds its corners
 
@@ -99,7 +99,9 @@ def _prepare(path: Path, parts: list[str], budget: int) -> Prepared:
     firsts = facets.patch_piece[[members[0] for members in facets.members]]
     has_back = pieces.is_double[firsts]
 
-    points, patch, counts = casting.samples_of(facets.members, facets.patch_corners, facets.patch_area)
+    points, patch, counts = casting.samples_of(
+        facets.members, facets.patch_corners, facets.patch_area, pieces.normal[facets.patch_piece]
+    )
     shown, starts, piece = [], np.cumsum(counts) - counts, facets.patch_piece[patch]
     for directions in np.array_split(tables.grid_directions(tables.SIDE), tables.SIDE):
         cosine = directions @ pieces.normal[piece].T

@@ -65,7 +65,7 @@ def middles(mesh):
 
 PANEL = box([1, 1, 0.003])
 IS_UP, IS_DOWN = (side * trimesh.creation.box().face_normals[:, 2] > 0.5 for side in (1, -1))
-BALL, ROD = trimesh.creation.icosphere(2), trimesh.creation.cylinder(0.01, 1, sections=16)
+BALL, ROD = trimesh.creation.icosphere(2), trimesh.creation.cylinder(0.01, 0.5, sections=16)
 TUBE, CONE = trimesh.creation.annulus(0.497, 0.5, 0.5, sections=24), trimesh.creation.cone(1, 2, sections=24)
 SOLIDS = {
     "panel": (PANEL @ TURN, box_shell([1, 1, 0.003])),
@@ -102,6 +102,19 @@ def test_overlapping_solids_hold_their_union_once(prepare):
     mesh = prepare(np.concatenate([box([1, 1, 1]), box([1, 1, 1], (0.5, 0.5, 0.5))]), facets=512)
     volumes = mesh.radius**2 * mesh.area @ mesh.interior(np.ones(2), np.array([1e-3, 1])).wall
     assert volumes == pytest.approx([10.5e-3, 1.875], rel=0.015)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_heap_of_boxes_and_plates_is_never_heavier_than_its_union(prepare, seed):
+    random = np.random.default_rng(seed)
+    sides, centres = 10 ** random.uniform(-1.7, 0, (6, 3)), random.normal(0, 0.1, (6, 3))
+    turns = Rotation.from_rotvec(random.normal(0, seed, (6, 3))).as_matrix()
+    points = (random.uniform(-0.5, 0.5, (6, 20_000, 3)) * sides[:, None] + centres[:, None]) @ turns
+    boxes = list(zip(sides, centres, turns, strict=True))
+    holders = sum((np.abs(points @ turn.T - centre) <= own / 2).all(axis=2) for own, centre, turn in boxes)
+    union = sides.prod(axis=1) @ np.mean(1 / holders, axis=1)
+    mesh = prepare(np.concatenate([box(own, centre) @ turn for own, centre, turn in boxes]))
+    assert 0.98 < mesh.radius**2 * mesh.area @ mesh.interior(np.ones(1), np.ones(1)).wall[:, 0] / union < 1.005
 
 
 def test_sheets_keep_any_wall_and_have_no_links_across(prepare):
