@@ -202,7 +202,7 @@ def test_mesh_is_found_beside_the_recipe_that_names_it_and_faults_name_the_key(s
     (tmp_path / "empty.stl").touch()
     for key, value, message in [
         ("shape.file", str(tmp_path / "parts" / "b.obj"), "not a file. Did you mean a.obj"),
-        ("shape.file", str(tmp_path / "top.toml"), "neither an STL nor an OBJ"),
+        ("shape.file", str(tmp_path / "top.toml"), "not an STL, OBJ, PLY or glTF"),
         ("shape.file", str(tmp_path / "empty.stl"), r"objects\.tank\.shape\.file: .*empty\.stl"),
         ("shape.unit", "kg", "not one for a length"),
         ("shape.unit", "km", r"e\+06 m across"),
