@@ -17,6 +17,10 @@ class DatasetError(SimcoreError):
     """A folder that cannot be read or written as a dataset."""
 
 
+class ManifestError(DatasetError):
+    """A folder whose manifest is lost or damaged."""
+
+
 class UnfitError(SimcoreError):
     """A dataset that a method of recognition cannot learn from."""
 
@@ -27,6 +31,10 @@ class DatasetWarning(UserWarning):
 
 class SaturationWarning(DatasetWarning):
     """Some measurements touch a pixel at full scale."""
+
+
+class BlendingWarning(DatasetWarning):
+    """The light of some objects cannot be told from that of others."""
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

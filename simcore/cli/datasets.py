@@ -1,16 +1,18 @@
 """The commands that make and inspect datasets."""
 
 import json
-import sys
 import time
-import warnings
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from simcore.cli.common import Folder, Json, use_compilation_cache
-from simcore.errors import DatasetError, DatasetWarning, SimcoreError, suggest
+from simcore.cli.warning_lines import printed_warnings
+from simcore.errors import DatasetError, SimcoreError, suggest
+
+if TYPE_CHECKING:
+    from simcore.store.verification import Verdict
 
 app = typer.Typer()
 
@@ -37,11 +39,8 @@ def generate(
     from simcore.cli.summary import describe, headline
     from simcore.engine.generation import generate as write_dataset
 
-    with warnings.catch_warnings(record=True) as caught, progress_display("episodes") as progress:
-        warnings.simplefilter("always", DatasetWarning)
+    with printed_warnings(), progress_display("episodes") as progress:
         dataset = write_dataset(loaded, output, progress, workers, scheduler)
-    for warning in caught:
-        print(f"Warning: {warning.message}", file=sys.stderr)
     summary = describe(dataset) | {"seconds": round(time.perf_counter() - started, 2)}
     print(
         json.dumps(summary, indent=1) if as_json else f"{output}: {headline(summary)}, in {summary['seconds']:.1f} s."
@@ -82,12 +81,30 @@ def info(folder: Folder, as_json: Json = False) -> None:
 
 @app.command()
 def verify(folder: Folder, as_json: Json = False) -> None:
-    """Check that a dataset is finished, and every shard against its checksum."""
+    """Check that a dataset is finished, every shard against its checksum, and the manifest against the shards."""
     from simcore.cli.progress import progress_display
     from simcore.store.verification import verify as check
 
     with progress_display() as progress:
         verdict = check(folder, progress)
+    _report(folder, verdict, as_json)
+
+
+@app.command()
+def repair(folder: Folder, as_json: Json = False) -> None:
+    """Rebuild a lost or altered manifest from the shards, and verify the dataset."""
+    from simcore.cli.progress import progress_display
+    from simcore.store.repair import repair as rebuild
+
+    with progress_display() as progress:
+        verdict = rebuild(folder, progress)
+    _report(folder, verdict, as_json)
+
+
+def _report(folder: Path, verdict: "Verdict", as_json: bool) -> None:
+    """Print a verdict, and fail with the remedy unless the dataset is whole."""
+    from simcore.store.manifest import MANIFEST, repair_advice
+
     if as_json:
         print(json.dumps({"ok": bool(verdict)} | verdict._asdict(), indent=1))
     elif verdict:
@@ -96,4 +113,5 @@ def verify(folder: Folder, as_json: Json = False) -> None:
         lines = [f"{folder / file} is {fault}." for file, fault in verdict.faults.items()]
         lines[20:] = [f"{len(lines) - 20:,} more shards are at fault, which --json lists."] * (len(lines) > 20)
         lines += [f"{folder} is unfinished."] * (not verdict.complete)
-        raise DatasetError("\n".join([*lines, "Run the same `simcore generate` command again; it keeps whole shards."]))
+        remake = "Run the same `simcore generate` command again; it keeps whole shards."
+        raise DatasetError("\n".join([*lines, repair_advice(folder) if MANIFEST in verdict.faults else remake]))

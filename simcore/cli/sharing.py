@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from simcore.cli.common import Episodes, Folder, Json, parse_episodes, use_compilation_cache
+from simcore.cli.warning_lines import printed_warnings
 
 app = typer.Typer()
 
@@ -37,6 +38,7 @@ def export(
     output: Annotated[str, typer.Option("--output", "-o", metavar="PATH", help="A file; for fits and coco a folder.")],
     truth: Annotated[bool, typer.Option("--truth", help="The true series instead of the measured ones.")] = False,
     episodes: Episodes = None,
+    bits: Annotated[int | None, typer.Option(metavar="8|16", help="For coco: 16 keeps the counts.")] = None,
     as_json: Json = False,
 ) -> None:
     """Write a dataset in another tool's format."""
@@ -46,7 +48,7 @@ def export(
 
     use_compilation_cache()
     dataset = open_dataset(folder)
-    with progress_display() as progress:
-        count = write_export(dataset, kind, output, truth, parse_episodes(episodes, len(dataset)), progress)
+    with printed_warnings(), progress_display() as progress:
+        count = write_export(dataset, kind, output, truth, parse_episodes(episodes, len(dataset)), progress, bits)
     summary = {"path": output, "format": kind, "episodes": count}
     print(json.dumps(summary) if as_json else f"{output}: {count:,} of {len(dataset):,} episodes, as {kind}.")

@@ -28,6 +28,7 @@ def describe(dataset: Dataset) -> dict[str, Any]:
         "views": layout.sizes["view"],
         "frames": layout.sizes["frame"],
         "saturated": dataset.saturated,
+        "blended": dataset.blended,
         "shards": len(manifest.shards),
         "bytes": sum(shard.bytes or 0 for shard in manifest.shards),
         "seed": dataset.recipe["seed"],
@@ -45,7 +46,7 @@ def headline(summary: dict[str, Any]) -> str:
 
 def report(summary: dict[str, Any]) -> str:
     lines = [f"{summary['folder']}: {headline(summary)}", summary["description"], ""]
-    for key in ("classes", "scenes", "bands", "views", "frames", "saturated", "shards", "seed", "device"):
+    for key in ("classes", "scenes", "bands", "views", "frames", "saturated", "blended", "shards", "seed", "device"):
         lines.append(f"{key:10} {', '.join(summary[key]) if isinstance(summary[key], list) else summary[key]}")
     lines.append("")
     drawn = [name for name in summary["arrays"] if "parameters/" in name]

@@ -1,6 +1,7 @@
 """`generate`: plans a dataset, checks that it can be made, and has its missing shards made."""
 
 import os
+import re
 import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -8,14 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from simcore.engine.crews import Crew
-from simcore.engine.planning import plan, rehearse
+from simcore.engine.planning import continuing, plan, rehearse
 from simcore.engine.writing import Made
-from simcore.errors import DatasetError, DatasetWarning, SaturationWarning, SimcoreError, needing_extra
+from simcore.errors import BlendingWarning, DatasetError, DatasetWarning, SaturationWarning, SimcoreError, needing_extra
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import Recipe
 from simcore.store.folder import check_folder, claim, finish, install, keep_copies, still_to_make
-from simcore.store.manifest import Manifest, write_manifest
+from simcore.store.manifest import PARTIAL, Manifest, write_manifest
 from simcore.store.reader import Dataset, open_dataset
+from simcore.store.recovery import with_whole_shards
 from simcore.store.room import check_disk
 from simcore.threads import Progress, no_progress
 
@@ -32,7 +34,8 @@ def generate(
 ) -> Dataset:
     """Write a recipe's dataset into a new or empty folder, and open it.
 
-    On a folder that holds the same dataset, it makes only the shards that are missing or damaged.
+    On a folder that holds the same dataset, it makes only the shards that are missing or damaged, and rebuilds a lost
+    manifest. A finished dataset stays readable while it is extended.
     `workers` starts so many local Dask workers, and `scheduler` is the address of a cluster to join.
     """
     recipe, folder, progress = load_recipe(recipe), Path(folder).expanduser(), progress or no_progress
@@ -40,8 +43,9 @@ def generate(
         with _crew(workers, scheduler, progress) as crew:
             _complete(crew, recipe, folder, progress)
     except OSError as error:
+        path = re.sub(rf"(\.[0-9a-f]+)?\{PARTIAL}$", "", str(error.filename or folder))  # by its final name
         raise DatasetError(
-            f"{folder} cannot be written: {os.strerror(error.errno) if error.errno else error}. "
+            f"{path} cannot be written: {os.strerror(error.errno) if error.errno else error}. "
             "Mend that and run the same command again; whole shards are kept."
         ) from error
 
@@ -67,20 +71,26 @@ def _crew(workers: int | None, scheduler: str | None, progress: Progress) -> Abs
 
 def _complete(crew: Crew, recipe: Recipe, folder: Path, progress: Progress) -> None:
     planned = crew.ask(plan, recipe)
-    absent = still_to_make(folder, planned, check_folder(folder, planned))
+    earlier = check_folder(folder, planned)
+    manifest = continuing(recipe, planned, earlier)
     sizes = crew.ask(rehearse, recipe)
-    whole, needed = sizes.of(planned, planned.shards), sizes.of(planned, absent)
+    whole, needed = sizes.of(manifest, manifest.shards), sizes.of(manifest, still_to_make(folder, manifest, earlier))
     check_disk(folder, needed, _SMALLER)
     progress("expected bytes", whole - needed, whole)
 
-    with claim(folder, planned) as manifest:
+    with claim(folder):
+        earlier = check_folder(folder, planned)  # another writer may have ended since
+        manifest = with_whole_shards(folder, continuing(recipe, planned, earlier))
+        if earlier and any(shard.sha256 for shard in manifest.shards):
+            manifest = replace(manifest, libraries=earlier.libraries)
         shards = {shard.file: shard for shard in manifest.shards}
 
         def deliver(made: Made) -> None:
             install(folder, made.partial, made.shard)
             shards[made.shard.file] = made.shard
 
-        if missing := [shard for shard in manifest.shards if shard.sha256 is None]:
+        missing = [shard for shard in manifest.shards if shard.sha256 is None]
+        if missing and not (earlier and earlier.complete):  # a finished dataset keeps its manifest until the end
             write_manifest(folder, manifest)
         keep_copies(folder, recipe.files)
         if missing:
@@ -89,15 +99,20 @@ def _complete(crew: Crew, recipe: Recipe, folder: Path, progress: Progress) -> N
 
 
 def _doubts(recipe: Recipe, manifest: Manifest) -> Iterator[DatasetWarning]:
-    if saturated := sum(shard.saturated or 0 for shard in manifest.shards):
+    if saturated := manifest.count("saturated"):
         yield SaturationWarning(
             f"{saturated:,} measurements are saturated, so they read too low; measured/saturated flags them. "
             "Shorten the band's exposure, or raise sensor.gain."
         )
+    if blended := manifest.count("blended"):
+        yield BlendingWarning(
+            f"{blended:,} measurements are of objects too close to tell apart, so they are NaN; measured/blended flags "
+            "them. Raise release.min_separation or release.speed, or observe from nearer."
+        )
     sensor = recipe.sensor
     if sensor.offset * sensor.gain + sensor.background < 3 * sensor.read_noise:
         yield DatasetWarning("Read noise is cut off at 0 counts, so faint objects read too high. Raise sensor.offset.")
-    if unseen := sum(shard.unseen or 0 for shard in manifest.shards):
+    if unseen := manifest.count("unseen"):
         yield DatasetWarning(
             f"{unseen:,} of {manifest.objects:,} objects are off the frame or behind the Earth for the "
             "whole window, in at least one view; measured/pixel is NaN there. Check the observers and sensor.pixels."

@@ -1,6 +1,7 @@
 """What a dataset will be before any of it is made: its shards, its manifest and its size."""
 
 import math
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -11,9 +12,9 @@ from simcore.device import DevicePool, device_kind
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_for
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
+from simcore.store.chunks import compress
 from simcore.store.layout import CHUNKED, Layout
-from simcore.store.manifest import Manifest, Shard, copy_name, with_files
-from simcore.store.shards import compress
+from simcore.store.manifest import Manifest, Shard, copy_name, manifest_text, shard_name, with_files
 from simcore.threads import in_order
 
 MAX_SHARDS = 100_000
@@ -27,7 +28,7 @@ _ARRAY_OVERHEAD, _CHUNK_OVERHEAD = 1200, 100  # bytes of HDF5's own
 class Sizes(NamedTuple):
     """Expected bytes on disk."""
 
-    shard: float  # whatever it holds
+    shard: float  # whatever it holds, without its copy of the manifest
     episode: float  # without whole frames
     frames: float  # of one episode
     maps: int  # in the first shard
@@ -36,7 +37,12 @@ class Sizes(NamedTuple):
         episodes = sum(shard.episodes for shard in shards)
         imaged = sum(len(manifest.imaged_in(shard)) for shard in shards)
         maps = self.maps * any(shard.first_episode == 0 for shard in shards)
-        return round(maps + self.shard * len(shards) + self.episode * episodes + self.frames * imaged)
+        each = self.shard + len(manifest_text(replace(manifest, shards=[]), indent=None))
+        return round(maps + each * len(shards) + self.episode * episodes + self.frames * imaged)
+
+
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in _LIBRARIES}
 
 
 def plan(recipe: Recipe) -> Manifest:
@@ -47,30 +53,43 @@ def plan(recipe: Recipe) -> Manifest:
         simulation_version=SIMULATION_VERSION,
         device=device_kind(),
         tiles=simulator.tiles._asdict(),
-        libraries={name: version(name) for name in _LIBRARIES},
+        libraries=library_versions(),
         classes=recipe.classes,
         recipe=with_files(recipe.resolved(), copy_name),
         layout=simulator.layout,
-        shards=_shards(recipe, simulator.layout),
+        shards=_shards(recipe, simulator.layout, []),
     )
 
 
-def _shards(recipe: Recipe, layout: Layout) -> list[Shard]:
-    """More episodes only lengthen the last shard and add new ones."""
+def continuing(recipe: Recipe, planned: Manifest, earlier: Manifest | None) -> Manifest:
+    """The plan for a folder that holds `earlier`. Its recorded shards keep their episodes, and new ones follow them.
+
+    So extending a dataset touches none of its files, and it can be read all the while.
+    """
+    recorded = [number for number, shard in enumerate(earlier.shards if earlier else [], 1) if shard.bytes]
+    if earlier is None or not recorded:
+        return planned
+    begun = [Shard(shard.file, shard.first_episode, shard.episodes) for shard in earlier.shards[: recorded[-1]]]
+    return replace(planned, shards=_shards(recipe, planned.layout, begun))
+
+
+def _shards(recipe: Recipe, layout: Layout, begun: list[Shard]) -> list[Shard]:
+    """The shards `begun`, and then those of the rest of the recipe's episodes."""
     count, size, imaged = recipe.episodes, recipe.output.shard_episodes, recipe.output.full_frames
+    start = begun[-1].numbers.stop if begun else 0
     if size == "auto":
-        imaged = count if imaged == "all" else min(imaged, count)
+        imaged = max(count if imaged == "all" else min(imaged, count), start)
         sizes = [max(1, _SHARD_BYTES // (layout.episode_bytes() + layout.nbytes("frames", n))) for n in (1, 0)]
-        runs = [range(0, imaged, sizes[0]), range(imaged, count, sizes[1])]
+        runs = [range(start, imaged, sizes[0]), range(imaged, count, sizes[1])]
     else:
-        runs = [range(0, count, size)]
-    if (total := sum(map(len, runs))) > MAX_SHARDS:
+        runs = [range(start, count, size)]
+    if (total := len(begun) + sum(map(len, runs))) > MAX_SHARDS:
         raise RecipeError(
             f"episodes = {count} makes {total:,} shards. The limit is {MAX_SHARDS:,}. "
             "Lower episodes, or raise output.shard_episodes."
         )
-    ends = pairwise([*chain(*runs), count])
-    return [Shard(f"shard-{number:05}.h5", first, stop - first) for number, (first, stop) in enumerate(ends)]
+    ends = enumerate(pairwise([*chain(*runs), count]), len(begun))
+    return begun + [Shard(shard_name(number), first, stop - first) for number, (first, stop) in ends]
 
 
 def rehearse(recipe: Recipe) -> Sizes:
@@ -88,7 +107,7 @@ def _sizes(recipe: Recipe, simulator: Simulator) -> Sizes:
     layout = simulator.layout
     fixed = _ARRAY_OVERHEAD * len(layout.arrays) + 16 * layout.sizes["frame"]
     episode, frames = float(layout.episode_bytes()), 0.0
-    if recipe.output.chip_size or recipe.output.full_frames:
+    if layout.sizes["chip_row"] or recipe.output.full_frames:
         count = min(recipe.episodes, len(recipe.scenes), 1 + _SAMPLED_BYTES // layout.episode_bytes())
         arrays = layout.allocate(count)
         shots = simulator.run(np.arange(count), arrays)

@@ -12,6 +12,7 @@ from simcore.errors import SimcoreError
 from simcore.recipe.loading import RecipeSource, load_recipe
 from simcore.recipe.schema import MAX_EPISODES
 from simcore.store.items import item_names
+from simcore.store.layout import flags_left_out, where_unflagged
 from simcore.store.room import check_memory
 from simcore.threads import in_order
 
@@ -28,6 +29,7 @@ def stream(
     """Batches of `batch_size` episodes or objects, as dicts of JAX arrays. Threads simulate ahead of the caller.
 
     It starts at the first episode after the recipe's own, so the recipe's dataset stays fit to test on.
+    Unless a batch holds all of the flag arrays too, its `measured/irradiance` is NaN wherever one of them is set.
     Positions and times are float32, unless JAX has 64-bit types switched on.
     """
     recipe = load_recipe(recipe)
@@ -51,10 +53,13 @@ def stream(
 
 def _batches(simulator: Simulator, names: list[str], by: str, first: int, size: int) -> Generator[dict[str, jax.Array]]:
     specs = simulator.layout.arrays
+    flags = flags_left_out(names, specs)
 
     def items(run: range) -> Arrays:
         arrays = simulator.layout.allocate(len(run))
         simulator.run(np.array(run), arrays)
+        if any(arrays[name].any() for name in flags):
+            arrays["measured/irradiance"] = where_unflagged(arrays["measured/irradiance"], *(arrays[n] for n in flags))
         wanted = {"episode", *names} & arrays.keys()
         if by == "episode":
             return {name: arrays[name] for name in wanted}

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import closing
+from dataclasses import replace
 from functools import cache, partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -14,19 +15,21 @@ import numpy as np
 from simcore.device import DevicePool
 from simcore.engine.detection import Shots
 from simcore.engine.framing import FrameJob
+from simcore.engine.planning import library_versions
 from simcore.engine.simulator import Simulator
 from simcore.store.blanks import blank_shard
 from simcore.store.layout import CHUNKED
 from simcore.store.manifest import Manifest, Shard, flush
 from simcore.store.selection import select
-from simcore.store.shards import ShardWriter, compress, describe_shard, partial_path, shard_writer
+from simcore.store.shard_writer import Chunk, ShardWriter, shard_writer
+from simcore.store.shards import describe_shard, partial_path
 from simcore.threads import Progress, in_order
 
 
 class _Batch(NamedTuple):
     episodes: np.ndarray
     arrays: dict[str, np.ndarray]
-    cubes: dict[str, list[list[bytes]]]  # compressed, by episode and object
+    cubes: dict[str, list[list[Chunk]]]  # by episode and object
     shots: Shots
 
 
@@ -42,7 +45,8 @@ class ShardMaker:
         self, pool: DevicePool, simulator: Simulator, folder: Path, manifest: Manifest, progress: Progress
     ) -> None:
         self._pool, self._simulator, self._folder, self._progress = pool, simulator, folder, progress
-        self._manifest, self._blank = manifest, cache(partial(blank_shard, manifest, simulator.shared))
+        self._manifest = replace(manifest, libraries=library_versions())  # each shard records those that made it
+        self._blank = cache(partial(blank_shard, self._manifest, simulator.shared))
         self._images = select(simulator.layout, None, None, None).images
         self._done = {"episodes": 0, "frames": 0}
         self._total: dict[str, int] = {}
@@ -76,7 +80,7 @@ class ShardMaker:
     def _simulate(self, episodes: np.ndarray) -> _Batch:
         arrays = self._simulator.layout.allocate(len(episodes))
         shots = self._simulator.run(episodes, arrays)
-        cubes = {name: [list(map(compress, row)) for row in arrays.pop(name)] for name in CHUNKED if name in arrays}
+        cubes = {name: [list(map(Chunk.of, row)) for row in arrays.pop(name)] for name in CHUNKED if name in arrays}
         return _Batch(episodes, arrays, cubes, shots)
 
     @staticmethod
@@ -105,8 +109,8 @@ class ShardMaker:
                 self._advance("episodes", part.stop - part.start)
 
     def _write_frames(self, writer: ShardWriter, row: int, shots: Shots, index: int) -> None:
-        def make(job: FrameJob) -> tuple[slice, list[bytes]]:
-            return job[0], [compress(image) for image in np.asarray(job[1]())]
+        def make(job: FrameJob) -> tuple[slice, list[Chunk]]:
+            return job[0], [Chunk.of(image) for image in np.asarray(job[1]())]
 
         jobs = self._simulator.frame_jobs(shots, index, self._images)
         for part, chunks in in_order(self._pool, make, jobs, 4 * self._pool.threads):

@@ -1,16 +1,19 @@
-"""An empty shard: every array with its unit, filters and dimension scales.
+"""An empty shard: every array with its unit, filters and dimension scales, and a copy of the manifest.
 
 Making one takes longer than filling a small one, so a writer makes it once and starts each shard from its bytes.
 """
 
 import io
+import posixpath
 from collections.abc import Mapping
 
 import h5py
 import numpy as np
 
-from simcore.store.layout import CHUNKED, COMPONENTS, FORMAT_VERSION, FRAME_ARRAYS, MAP_ARRAYS, Layout
+from simcore.store.chunks import HDF5_FORMAT, chunk_options, record_crcs, reserve_crcs
+from simcore.store.layout import CHUNKED, FORMAT_VERSION, Layout
 from simcore.store.manifest import Manifest
+from simcore.store.shards import embed_manifest
 
 
 def blank_shard(
@@ -18,34 +21,47 @@ def blank_shard(
 ) -> bytes:
     """`shared` holds the arrays that are the same in all episodes. The others take no room until they are written."""
     layout, image, arrays = manifest.layout, io.BytesIO(), {}
-    with h5py.File(image, "w") as file:
-        file.attrs.update(format_version=FORMAT_VERSION, identity=manifest.identity)
-        for name, spec in layout.arrays.items():
-            if (name not in FRAME_ARRAYS or imaged) and (name not in MAP_ARRAYS or is_first):
-                shape = layout.shape(name, imaged if name in FRAME_ARRAYS else episodes)
-                arrays[name] = file.create_dataset(name, shape, spec.dtype, shared.get(name), **_filters(name, shape))
-                arrays[name].attrs.update(units=spec.units, long_name=spec.meaning)
+    with h5py.File(image, "w", libver=HDF5_FORMAT) as file:
+        file.attrs.update(format_version=FORMAT_VERSION, identity=manifest.signature)
+        embed_manifest(file, manifest)
+        for name, shape in layout.shapes_in_shard(episodes, imaged, is_first).items():
+            spec = layout.arrays[name]
+            options = chunk_options(name, shape, spec.dtype)
+            array = arrays[name] = file.create_dataset(name, shape, spec.dtype, shared.get(name), **options)
+            array.attrs.update(units=spec.units, long_name=spec.meaning)
+            if name not in CHUNKED:
+                reserve_crcs(array)
+            if name in shared:
+                record_crcs(array)
         _attach_scales(file, layout, arrays)
     return image.getvalue()
 
 
-def _filters(name: str, shape: tuple[int, ...]) -> dict[str, object]:
-    if name not in CHUNKED:
-        return {}
-    chunks = (1,) * CHUNKED[name] + shape[CHUNKED[name] :]
-    return {"chunks": chunks, "shuffle": True, "compression": "gzip", "compression_opts": 1}
-
-
 def _attach_scales(file: h5py.File, layout: Layout, arrays: dict[str, h5py.Dataset]) -> None:
-    labels, scales = {**COMPONENTS, "band": layout.bands}, {}
-    for dimension in dict.fromkeys(item for name in arrays for item in layout.arrays[name].dimensions):
-        if dimension not in arrays:
-            names = labels.get(dimension)
-            values = np.array(names, h5py.string_dtype()) if names else np.arange(layout.sizes[dimension])
-            file.create_dataset(dimension, data=values).attrs["units"] = "1"
-        scales[dimension] = file[dimension]
-        scales[dimension].make_scale(dimension)
+    """Each group has its own copy of the episodes' numbers and of the labels, since xarray opens a group alone."""
+    scales: dict[str, h5py.Dataset] = {}
+
+    def scale(group: str, dimension: str, size: int) -> h5py.Dataset:
+        path = posixpath.join(group if dimension == "episode" or dimension in layout.labels else "", dimension)
+        if path not in scales:
+            scales[path] = (
+                arrays[path] if path in arrays else _new_scale(file, path, size, layout.labels.get(dimension))
+            )
+            scales[path].make_scale(dimension)
+        return scales[path]
+
     for name, array in arrays.items():
-        for axis, dimension in enumerate(layout.arrays[name].dimensions if name not in scales else ()):
-            array.dims[axis].attach_scale(scales[dimension])
-            array.dims[axis].label = dimension
+        for axis, dimension in enumerate(layout.arrays[name].dimensions):
+            scale("", dimension, array.shape[axis])
+            if name != dimension:
+                array.dims[axis].attach_scale(scale(posixpath.dirname(name), dimension, array.shape[axis]))
+                array.dims[axis].label = dimension
+
+
+def _new_scale(file: h5py.File, path: str, size: int, labels: list[str] | None) -> h5py.Dataset:
+    if labels:
+        scale = file.create_dataset(path, data=np.array(labels, h5py.string_dtype()))
+    else:
+        scale = file.create_dataset(path, data=np.arange(size), **chunk_options(path, (size,), "int64"))
+    scale.attrs["units"] = "1"
+    return scale

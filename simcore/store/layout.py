@@ -1,7 +1,7 @@
 """Format version 1: every array's name, dimensions, type and unit."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,7 +34,8 @@ def _spec(dimensions: str, dtype: str, units: str, meaning: str) -> Spec:
 ARRAYS = {
     "episode": _spec("episode", "int64", "1", "the episode's number"),
     "scene": _spec("episode", "int32", "1", "index into the scenes"),
-    "start_time": _spec("episode", "int64", "nanoseconds since 1970-01-01 00:00:00", "the scene's start, in TAI"),
+    # A unit of "nanoseconds since 1970" would make xarray read the start as UTC, 37 s late.
+    "start_time": _spec("episode", "int64", "ns", "the scene's start, in TAI from 1970-01-01T00:00:00 TAI"),
     "present": _spec("episode object", "bool", "1", "whether the place holds an object"),
     "label": _spec("episode object", "int32", "1", "index into the classes"),
     "time": _spec("frame", "float64", "s", "time since the scene's start"),
@@ -96,6 +97,12 @@ def where_unflagged(irradiance: np.ndarray, *flags: np.ndarray) -> np.ndarray:
     return np.where(np.any(flags, axis=0), np.nan, irradiance)
 
 
+def flags_left_out(names: Collection[str], every: Collection[str]) -> list[str]:
+    """The flags that blank `measured/irradiance` in an item of `names`: none if it holds them all itself."""
+    flags = [name for name in FLAG_ARRAYS if name in every]
+    return flags if "measured/irradiance" in names and not all(name in names for name in flags) else []
+
+
 def parameter_name(key: str, per_episode: bool = False) -> str:
     """The array that holds a drawn value. A slash in a user's name would start an HDF5 group."""
     return f"truth/{'episode_' * per_episode}parameters/{key.replace('%', '%25').replace('/', '%2F')}"
@@ -121,6 +128,19 @@ class Layout:
     def shape(self, name: str, episodes: int) -> tuple[int, ...]:
         return tuple(self.sizes.get(dimension, episodes) for dimension in self.arrays[name].dimensions)
 
+    @property
+    def labels(self) -> dict[str, list[str]]:
+        """The names along each dimension that has any."""
+        return {**COMPONENTS, "band": self.bands}
+
+    def shapes_in_shard(self, episodes: int, imaged: int, is_first: bool) -> dict[str, tuple[int, ...]]:
+        """The arrays of a shard of so many episodes, of which `imaged` have whole frames."""
+        return {
+            name: self.shape(name, imaged if name in FRAME_ARRAYS else episodes)
+            for name in self.arrays
+            if (name not in FRAME_ARRAYS or imaged) and (name not in MAP_ARRAYS or is_first)
+        }
+
     def hint(self, name: str) -> str:
         """What to say to someone who asks for an array that is not here."""
         if name in RESOLVED_ARRAYS and not self.may_be_resolved:
@@ -129,6 +149,8 @@ class Layout:
             return "The recipe's output.chip_size is 0."
         if name in MAP_ARRAYS:
             return "The recipe's sensor has no non-uniformity and no bad pixels."
+        if name in FLAG_ARRAYS:
+            return "An earlier simcore wrote the dataset, and had no such flag."
         if name in ARRAYS or (name.startswith("truth/") and not any("parameters/" in known for known in self.arrays)):
             return "The recipe's output.truth leaves it out."
         return suggest(str(name), self.arrays)

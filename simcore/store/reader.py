@@ -1,4 +1,4 @@
-"""Reading a dataset, with NumPy and h5py alone."""
+"""Reading a dataset, without JAX."""
 
 import operator
 from bisect import bisect_left, bisect_right
@@ -9,11 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from simcore.errors import DatasetError, suggest
-from simcore.store.access import REMEDY, RowReader, open_shard, read_frames, shard_path
+from simcore.errors import DatasetError, ManifestError, suggest
+from simcore.store.access import REMEDY, open_shard, shard_path
 from simcore.store.items import Items, item_names
-from simcore.store.layout import FRAME_ARRAYS
-from simcore.store.manifest import Manifest, Shard, read_manifest
+from simcore.store.layout import FLAG_ARRAYS, FRAME_ARRAYS, flags_left_out, where_unflagged
+from simcore.store.manifest import MANIFEST, Manifest, Shard, read_manifest, repair_advice
+from simcore.store.rows import RowReader, read_frames
 from simcore.store.selection import Pick, select
 
 
@@ -26,6 +27,7 @@ class Dataset:
     def __init__(self, folder: Path, manifest: Manifest) -> None:
         self.folder = folder
         self.manifest = manifest
+        self._count = manifest.recipe["episodes"]
         self._starts = [shard.first_episode for shard in manifest.shards]
         self._item_names = item_names(None, manifest.layout.arrays, "episode")
         self._rows = RowReader(folder, manifest)
@@ -55,10 +57,20 @@ class Dataset:
     @property
     def saturated(self) -> int:
         """How many measurements `measured/saturated` flags."""
-        return sum(shard.saturated or 0 for shard in self.manifest.shards)
+        return self.manifest.count("saturated")
+
+    @property
+    def blended(self) -> int:
+        """How many measurements `measured/blended` flags."""
+        return self.manifest.count("blended")
+
+    @property
+    def flags(self) -> list[str]:
+        """The arrays that flag readings which are not to be trusted."""
+        return [name for name in FLAG_ARRAYS if name in self.manifest.layout.arrays]
 
     def __len__(self) -> int:
-        return self.recipe["episodes"]
+        return self._count
 
     def __repr__(self) -> str:
         return f"<simcore.Dataset of {len(self)} episodes in {self.folder}>"
@@ -76,7 +88,10 @@ class Dataset:
         episodes: Iterable[int] | None = None,
         scenes: Iterable[str] | str | None = None,
     ) -> Items:
-        """Items of the given arrays, one for each episode or for each object, from the given episodes and scenes."""
+        """Items of the given arrays, one for each episode or for each object, from the given episodes and scenes.
+
+        Unless an item holds all of `flags` too, its `measured/irradiance` is NaN wherever one of them is set.
+        """
         names = item_names(arrays, self.names, by)
         self.require(*names)
         numbers = self.episode_numbers(episodes)
@@ -88,7 +103,7 @@ class Dataset:
             if not len(numbers):
                 raise DatasetError(f"None of the chosen episodes is in {', '.join(wanted) or 'no scene'}.")
 
-        fetch = partial(self._fetch, names)
+        fetch = partial(self._fetch_unflagged if flags_left_out(names, self.names) else self._fetch, names)
         if by == "episode":
             return Items(fetch, self._scene_of, numbers, None)
         rows, places = np.nonzero(self.read("present")[numbers])
@@ -96,6 +111,15 @@ class Dataset:
 
     def _fetch(self, names: list[str], episode: int, place: int | None) -> dict[str, np.ndarray]:
         return self._rows.read(*self._locate(episode), names, place)
+
+    def _fetch_unflagged(self, names: list[str], episode: int, place: int | None) -> dict[str, np.ndarray]:
+        shard, row = self._locate(episode)
+        if not (shard.saturated or shard.blended):
+            return self._rows.read(shard, row, names, place)
+        flags = self.flags
+        item = self._rows.read(shard, row, {*names, *flags}, place)
+        item["measured/irradiance"] = where_unflagged(item["measured/irradiance"], *(item[name] for name in flags))
+        return {name: item[name] for name in names}
 
     def _scene_of(self, episodes: np.ndarray) -> np.ndarray:
         return self.read("scene")[episodes]
@@ -126,8 +150,7 @@ class Dataset:
         layout = self.manifest.layout
         self.require(name)
         if name not in FRAME_ARRAYS and not layout.arrays[name].per_episode:
-            with open_shard(self.folder, self.manifest, self.manifest.shards[0]) as file:
-                return file[name][()]
+            return self._rows.read(self.manifest.shards[0], 0, [name])[name]
         count = self.manifest.imaged_episodes if name in FRAME_ARRAYS else len(self)
         run = range(count) if episodes is None else episodes
         if not isinstance(run, range) or run.step != 1 or not 0 <= run.start <= run.stop <= count:
@@ -136,10 +159,16 @@ class Dataset:
         touched = slice(bisect_right(self._starts, run.start) - 1, bisect_left(self._starts, run.stop))
         for shard in self.manifest.shards[touched]:
             first, stop = max(run.start, shard.first_episode), min(run.stop, shard.numbers.stop)
-            if first < stop:
+            if first >= stop:
+                continue
+            out, row = values[first - run.start : stop - run.start], first - shard.first_episode
+            if name == "frames":
                 with open_shard(self.folder, self.manifest, shard) as file:
-                    rows = np.s_[first - shard.first_episode : stop - shard.first_episode]
-                    file[name].read_direct(values[first - run.start : stop - run.start], rows)
+                    for index, images in enumerate(out, row):
+                        indices = np.argwhere(np.ones(images.shape[:3]))
+                        read_frames(file[name], index, indices, images.reshape(-1, *images.shape[3:]))
+            else:
+                self._rows.read_rows(shard, name, row, out)
         return values
 
     def render(self, episode: int, view: Pick = None, band: Pick = None, frame: Pick = None) -> np.ndarray:
@@ -159,9 +188,9 @@ class Dataset:
         return images
 
     def _locate(self, episode: int) -> tuple[Shard, int]:
-        if not -len(self) <= operator.index(episode) < len(self):
+        if not -self._count <= operator.index(episode) < self._count:
             raise IndexError(f"There is no episode {episode}. {self.folder} holds 0 to {len(self) - 1}.")
-        episode = int(episode) % len(self)
+        episode = int(episode) % self._count
         shard = self.manifest.shards[bisect_right(self._starts, episode) - 1]
         return shard, episode - shard.first_episode
 
@@ -172,6 +201,8 @@ def open_dataset(folder: str | Path) -> Dataset:
     manifest = read_manifest(folder)
     if not manifest.complete:
         raise DatasetError(f"{folder} is unfinished. Run the same `simcore generate` command again to finish it.")
+    if not manifest.lists_every_episode:
+        raise ManifestError(f"{folder / MANIFEST} does not list every episode's shard. {repair_advice(folder)}")
     for shard in manifest.shards:
         shard_path(folder, shard)
     if missing := [name for name in manifest.meshes if not (folder / name).is_file()]:

@@ -1,57 +1,21 @@
-"""Writing one shard."""
+"""What a shard's file says of itself: its episodes, its counts, and its copy of the manifest."""
 
+import hashlib
+import re
 import secrets
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
-from isal import isal_zlib
 
-from simcore.store.manifest import PARTIAL, Shard, checksum
-from simcore.store.sink import Sink
+from simcore.store.access import UNREADABLE, episodes_of, identity_of, open_hdf5
+from simcore.store.manifest import COUNTS, PARTIAL, Manifest, Shard, checksum, manifest_text, parse_manifest
 
-_COUNTS = ("saturated", "unseen", "empty")
-
-
-def compress(counts: np.ndarray) -> bytes:
-    """One chunk of uint16 or bool as HDF5's shuffle and deflate filters store it.
-
-    HDF5 itself would do that on one thread, with a zlib that is several times slower.
-    """
-    if counts.itemsize == 1:
-        return isal_zlib.compress(counts.tobytes(), 1)
-    planes = np.empty((2, counts.size), np.uint8)
-    planes[0] = counts.ravel()
-    np.right_shift(counts.ravel(), 8, out=planes[1], casting="unsafe")
-    return isal_zlib.compress(planes.data, 1)
-
-
-class ShardWriter:
-    """An open shard, with all of its arrays made."""
-
-    def __init__(self, file: h5py.File, sink: Sink) -> None:
-        self._array, self._sink = cache(file.__getitem__), sink
-        self.counts = dict.fromkeys(_COUNTS, 0)
-
-    def write(self, row: int, arrays: Mapping[str, np.ndarray]) -> None:
-        for name, values in arrays.items():
-            self._array(name)[row : row + len(values)] = values
-            self._sink.check()
-        if "present" in arrays:
-            is_unseen = np.isnan(arrays["measured/pixel"][..., 0]).all(axis=3).any(axis=2) & arrays["present"]
-            self.counts["empty"] += int(np.count_nonzero(~arrays["present"]))
-            self.counts["unseen"] += int(np.count_nonzero(is_unseen))
-            self.counts["saturated"] += int(np.count_nonzero(arrays["measured/saturated"]))
-
-    def write_chunk(self, name: str, index: tuple[int, ...], chunk: bytes) -> None:
-        array = self._array(name)
-        array.id.write_direct_chunk(index + (0,) * (array.ndim - len(index)), chunk)
-        self._sink.check()
+SHARD_NAME = re.compile(r"shard-(\d{5})\.h5")
+_COPY = "manifest"  # the group whose attributes hold it
 
 
 def partial_path(folder: Path, name: str) -> Path:
@@ -59,33 +23,81 @@ def partial_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.{secrets.token_hex(8)}{PARTIAL}"
 
 
-@contextmanager
-def shard_writer(path: Path, blank: bytes) -> Iterator[ShardWriter]:
-    """Fill a `blank_shard` at a `partial_path`. After an error nothing is left."""
-    try:
-        with Sink(path) as sink:
-            sink.write(blank)
-            sink.check()
-            with h5py.File(sink, "r+") as file:
-                writer = ShardWriter(file, sink)
-                yield writer
-                file.attrs.update(writer.counts)
-            sink.check()
-    except BaseException:
-        path.unlink(missing_ok=True)
-        raise
+def shard_files(folder: Path) -> list[Path]:
+    """The files that are named as shards, in order, whether or not a manifest lists them."""
+    return sorted(path for path in folder.glob("shard-*.h5") if SHARD_NAME.fullmatch(path.name))
+
+
+def embed_manifest(file: h5py.File, manifest: Manifest) -> None:
+    """Give a shard all of the manifest but its list of shards, so that a lost manifest can be rebuilt."""
+    text = manifest_text(replace(manifest, complete=False, shards=[]), indent=None).encode()
+    file.create_group(_COPY).attrs.update(json=np.bytes_(text), sha256=np.bytes_(hashlib.sha256(text).hexdigest()))
+
+
+def embedded_manifest(file: h5py.File) -> Manifest | None:
+    """The manifest of the run that wrote a shard, without its shards. Those of simcore 0.1 have none."""
+    if _COPY not in file:
+        return None
+    attributes = file[_COPY].attrs
+    text = bytes(attributes["json"])
+    if hashlib.sha256(text).hexdigest().encode() != attributes["sha256"]:
+        raise ValueError("its copy of the manifest does not match its checksum")
+    return parse_manifest(text, Path())
+
+
+def counts_of(file: h5py.File) -> dict[str, Any]:
+    """A shard's counts, as its entry in the manifest has them."""
+    return {name: int(file.attrs[name]) if name in file.attrs else None for name in COUNTS}
 
 
 def describe_shard(path: Path, shard: Shard) -> Shard:
     """The shard's entry in the manifest, with the details of its file."""
-    with h5py.File(path) as contents:
-        counts: dict[str, Any] = {name: int(contents.attrs[name]) for name in _COUNTS}
-    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), **counts)
+    with open_hdf5(path) as file:
+        counts, copy = counts_of(file), embedded_manifest(file)
+    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), libraries=copy and copy.libraries, **counts)
 
 
-def episodes_in(folder: Path, shard: Shard, identity: str) -> range:
-    """What a shard's file really holds of a dataset: nothing if it is missing, unreadable or another dataset's."""
-    with suppress(OSError, KeyError), h5py.File(folder / shard.file) as contents:
-        if contents.attrs["identity"] == identity:
-            return range(int(contents["episode"][0]), int(contents["episode"][-1]) + 1)
+def episodes_in(path: Path, manifest: Manifest) -> range:
+    """What a file really holds of a dataset: nothing if it is missing, unreadable or another dataset's."""
+    with suppress(*UNREADABLE), open_hdf5(path) as file:
+        if manifest.owns(identity_of(file)):
+            return episodes_of(file)
     return range(0)
+
+
+def is_described(file: h5py.File, manifest: Manifest, shard: Shard) -> bool:
+    """Whether a manifest and its entry say of a shard what the shard says of itself."""
+    if not manifest.owns(identity_of(file)) or episodes_of(file) != shard.numbers:
+        return False
+    if replace(shard, **counts_of(file)) != shard:
+        return False
+    if copy := embedded_manifest(file):
+        fields = ("signature", "layout", "simulation_version", "device", "tiles")
+        return all(getattr(copy, field) == getattr(manifest, field) for field in fields)
+    layout = manifest.layout
+    shapes = layout.shapes_in_shard(shard.episodes, len(manifest.imaged_in(shard)), shard.first_episode == 0)
+    listed = {name: (shape, layout.arrays[name].dtype, layout.arrays[name].units) for name, shape in shapes.items()}
+    stored = {name: (array.shape, array.dtype.name, array.attrs["units"]) for name, array in _arrays(file).items()}
+    return listed == {name: form for name, form in stored.items() if name in listed or not file[name].is_scale}
+
+
+def passes_own_checksums(file: h5py.File, manifest: Manifest) -> bool:
+    """Whether all of a shard can be read, for one whose SHA-256 is lost. Damage to an array raises instead."""
+    if embedded_manifest(file) is None:
+        return False  # its arrays have no checksums
+    layout, arrays = manifest.layout, _arrays(file)
+    for name, array in arrays.items():
+        for chunk in array.iter_chunks() if array.chunks else ():
+            array[chunk]
+        # HDF5 keeps text where it has no checksum.
+        if array.attrs["units"] != (layout.arrays[name].units if name in layout.arrays else "1"):
+            return False
+        if not array.chunks and list(array.asstr()) != layout.labels[name.rpartition("/")[2]]:
+            return False
+    return True
+
+
+def _arrays(file: h5py.File) -> dict[str, h5py.Dataset]:
+    found: dict[str, Any] = {}
+    file.visititems(found.__setitem__)
+    return {name: item for name, item in found.items() if isinstance(item, h5py.Dataset)}

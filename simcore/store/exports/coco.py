@@ -1,87 +1,73 @@
-"""COCO: 16-bit PNG frames, with a box and a track for each object that is in view."""
+"""COCO: PNG frames, with a box, a mask and a track for each object that is in view."""
 
 import json
-import math
 import shutil
-import struct
 import tempfile
-from collections.abc import Iterator
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from isal import isal_zlib
 
-from simcore.store.exports.request import Request
+from simcore.errors import DatasetWarning
+from simcore.store.exports.annotations import annotations, arrays_needed
+from simcore.store.exports.png import Stretch, write_png
+from simcore.store.exports.request import Channel, Request
 from simcore.threads import in_order, thread_count
 
-_REACH = 3  # point-spread deviations from an object's centre to its box's edge
+_SAMPLED_FRAMES = 8  # of a video, which set its stretch
 
 
 def expected_bytes(request: Request) -> int:
-    request.dataset.require(request.pixel)
-    if request.dataset.manifest.layout.may_be_resolved:
-        request.dataset.require("truth/bounds", "truth/pixel")
+    request.dataset.require(*arrays_needed(request))
     return request.nbytes("frames") // 2
 
 
-def _save(job: tuple[np.ndarray, Path]) -> None:
-    """As a grey PNG without filters. They gain nothing on noise, and choosing them makes Pillow eight times slower."""
-    image, path = job
-    lines = np.pad(image.astype(">u2").view(np.uint8), ((0, 0), (1, 0)))  # each starts with its filter, 0
-    header = struct.pack(">IIBBBBB", *image.shape[::-1], 16, 0, 0, 0, 0)
-    with path.open("wb") as file:
-        file.write(b"\x89PNG\r\n\x1a\n")
-        for chunk in (b"IHDR" + header, b"IDAT" + isal_zlib.compress(lines.data, 1), b"IEND"):
-            file.writelines([struct.pack(">I", len(chunk) - 4), chunk, struct.pack(">I", isal_zlib.crc32(chunk))])
+def _write_images(request: Request, channel: Channel, paths: list[Path], pool: ThreadPoolExecutor) -> dict[str, Any]:
+    """Write a video's frames, and return what its entry says of their greys. One stretch serves them all."""
+    stretch = greys = None
+    if request.bits == 8:
+        sampled = np.unique(np.linspace(0, len(paths) - 1, _SAMPLED_FRAMES).astype(int)).tolist()
+        stretch = Stretch.of(request.dataset.render(channel.episode, channel.view, channel.band, sampled))
+        greys = stretch.greys()
 
+    def save(job: tuple[Path, np.ndarray]) -> None:
+        write_png(job[0], job[1] if greys is None else greys.take(job[1]))
 
-def _boxes(request: Request, pixel: np.ndarray, outline: np.ndarray) -> Iterator[tuple[int, list[float]]]:
-    """Each object's place and box in one image. COCO counts from the corner of the first pixel, and x comes first."""
-    reach = max(_REACH * request.dataset.recipe["sensor"]["psf_sigma"], 1)
-    size = [request.size("col"), request.size("row")]
-    edges = np.minimum(outline[:, :2], -reach), np.maximum(outline[:, 2:], reach)
-    low, high = (np.clip((pixel.astype(float) + edge)[:, ::-1] + 0.5, 0, size) for edge in edges)
-    for place, box in enumerate(np.hstack([low, high - low]).round(4).tolist()):
-        if box[2] > 0 and box[3] > 0:
-            yield place, box
+    for _ in in_order(pool, save, zip(paths, request.images(channel), strict=True), thread_count()):
+        pass
+    return {"bits": request.bits} | ({"stretch": stretch._asdict()} if stretch else {})
 
 
 def write(request: Request, folder: Path) -> None:
-    """The lists of images and boxes wait in files, so memory does not grow with them."""
+    """The lists of images and annotations wait in files, so memory does not grow with them."""
     data, videos = request.dataset, []
     height, width, frames, places = map(request.size, ("row", "col", "frame", "object"))
     with (
         tempfile.TemporaryFile("w+", dir=folder) as images,
-        tempfile.TemporaryFile("w+", dir=folder) as boxes,
+        tempfile.TemporaryFile("w+", dir=folder) as entries,
         ThreadPoolExecutor(thread_count()) as pool,
     ):
-        count = 0
-        for video, (episode, view, band, stem) in enumerate(request.channels(), 1):
-            item, names = data[episode], [f"{stem}/{frame:05}.png" for frame in range(frames)]
-            (folder / "images" / stem).mkdir(parents=True)
-            jobs = zip(request.images(episode, view, band), (folder / "images" / name for name in names), strict=True)
-            for _ in in_order(pool, _save, jobs, thread_count()):
-                pass
-            where = {"episode": episode, "scene": data.scenes[item["scene"]], "view": view, "band": data.bands[band]}
-            videos.append({"id": video, "name": stem, "width": width, "height": height} | where)
-            pixel = np.where(np.isnan(item["measured/pixel"]), np.nan, item[request.pixel])[:, view]
-            outline = np.zeros((places, frames, 4))  # from the object's centre
-            if "truth/bounds" in item:
-                outline = (item["truth/bounds"] - np.tile(item["truth/pixel"], 2))[:, view]
+        count = maskless = 0
+        for video, channel in enumerate(request.channels("scene", "time", *arrays_needed(request)), 1):
+            names = [f"{channel.stem}/{frame:05}.png" for frame in range(frames)]
+            (folder / "images" / channel.stem).mkdir(parents=True)
+            greys = _write_images(request, channel, [folder / "images" / name for name in names], pool)
+            where = {"episode": channel.episode, "scene": data.scenes[channel.item["scene"]]}
+            where |= {"view": channel.view, "band": data.bands[channel.band]}
+            videos.append({"id": video, "name": channel.stem, "width": width, "height": height} | where | greys)
             for frame, name in enumerate(names):
-                number, time = (video - 1) * frames + frame + 1, float(item["time"][frame])
+                number, time = (video - 1) * frames + frame + 1, float(channel.item["time"][frame])
                 image = {"id": number, "file_name": name, "width": width, "height": height}
                 images.write(
                     "," * (number > 1) + json.dumps(image | {"video_id": video, "frame_id": frame, "time": time})
                 )
-                for place, box in _boxes(request, pixel[:, frame], outline[:, frame]):
-                    count += 1
-                    track = (video - 1) * places + place + 1
-                    entry = {"id": count, "image_id": number, "category_id": int(item["label"][place]) + 1, "bbox": box}
-                    entry |= {"area": math.prod(box[2:]), "iscrowd": 0, "track_id": track, "object": place}
-                    boxes.write("," * (count > 1) + json.dumps(entry))
+                for entry in annotations(request, channel, frame):
+                    count, maskless = count + 1, maskless + (not entry["segmentation"])
+                    track = (video - 1) * places + entry["object"] + 1
+                    ids = {"id": count, "image_id": number, "track_id": track}
+                    entries.write("," * (count > 1) + json.dumps(ids | entry))
 
         head: dict[str, Any] = {
             "info": {"description": data.recipe["description"], "contributor": "simcore", "boxes": request.pixel},
@@ -91,9 +77,16 @@ def write(request: Request, folder: Path) -> None:
         }
         with (folder / "annotations.json").open("w", encoding="ascii") as file:
             file.write(json.dumps(head).removesuffix("}"))
-            for key, waiting in (("images", images), ("annotations", boxes)):
+            for key, waiting in (("images", images), ("annotations", entries)):
                 file.write(f', "{key}": [')
                 waiting.seek(0)
                 shutil.copyfileobj(waiting, file)
                 file.write("]")
             file.write("}\n")
+    if maskless:
+        warnings.warn(
+            f"{maskless:,} of {count:,} annotations have a box but no mask, since the dataset has no truth/mask that "
+            'holds the whole object. Generate it with output.chip_size = "auto", and mask in output.truth.',
+            DatasetWarning,
+            stacklevel=3,
+        )

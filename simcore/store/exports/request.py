@@ -5,17 +5,32 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simcore.store.layout import where_seen
+from simcore.store.layout import where_seen, where_unflagged
 from simcore.store.reader import Dataset
 from simcore.threads import Progress
 
 _BATCH_BYTES = 16 * 10**6
 
 
+class Channel(NamedTuple):
+    """One view and band of an episode."""
+
+    episode: int
+    view: int
+    band: int
+    item: dict[str, np.ndarray]  # the whole episode's
+
+    @property
+    def stem(self) -> str:
+        """A name that is safe for a file."""
+        return f"episode-{self.episode:06}-view-{self.view}-band-{self.band}"
+
+
 class Request(NamedTuple):
     dataset: Dataset
     episodes: np.ndarray  # sorted
     truth: bool
+    bits: int  # of a PNG
     progress: Progress
 
     @property
@@ -40,31 +55,38 @@ class Request(NamedTuple):
             run = range(numbers[0], numbers[-1] + 1)
             yield [self.dataset.read(name, run)[numbers - run.start] for name in names]
 
+    def _curves(self) -> Iterator[list[np.ndarray]]:
+        """Batches of episode, scene, present, label and the series, which is NaN where unseen or flagged."""
+        validity = [] if self.truth else ["measured/pixel", *self.dataset.flags]
+        for batch in self.batches("episode", "scene", "present", "label", self.series, *validity):
+            if validity:
+                series, pixel, *flags = batch[4:]
+                batch[4:] = [where_unflagged(where_seen(series, pixel), *flags)]
+            yield batch
+
     def has_gaps(self) -> bool:
-        batches = self.batches("present", "measured/pixel")
-        return not self.truth and any(np.isnan(pixel[present]).any() for present, pixel in batches)
+        return not self.truth and any(np.isnan(series[present]).any() for _, _, present, _, series in self._curves())
 
     def objects(self) -> Iterator[tuple[int, int, int, int, np.ndarray]]:
-        """Each object's episode, place, scene, label and series. What a view does not see has no measurement."""
-        done, names = 0, ("episode", "scene", "present", "label", self.series, "measured/pixel")
-        for episodes, scenes, present, labels, series, pixel in self.batches(*names):
-            series = series if self.truth else where_seen(series, pixel)
+        """Each object's episode, place, scene, label and series."""
+        done = 0
+        for episodes, scenes, present, labels, series in self._curves():
             for row, place in np.argwhere(present).tolist():
                 yield int(episodes[row]), place, scenes[row], labels[row, place], series[row, place]
             done += len(episodes)
             self.progress("episodes", done, len(self.episodes))
 
-    def images(self, episode: int, view: int, band: int) -> Iterator[np.ndarray]:
-        """The whole frames of one view and band, read or rendered a few at a time."""
+    def images(self, channel: Channel) -> Iterator[np.ndarray]:
+        """A channel's whole frames, read or rendered a few at a time."""
         step = max(1, 2 * _BATCH_BYTES // (self.size("row") * self.size("col")))
         for first in range(0, self.size("frame"), step):
-            yield from self.dataset.render(episode, view, band, slice(first, first + step))
+            yield from self.dataset.render(channel.episode, channel.view, channel.band, slice(first, first + step))
 
-    def channels(self) -> Iterator[tuple[int, int, int, str]]:
-        """Each episode's views and bands, with a name that is safe for a file."""
-        total = len(self.episodes) * self.size("view") * self.size("band")
-        for done, (row, view, band) in enumerate(
-            np.ndindex(len(self.episodes), self.size("view"), self.size("band")), 1
-        ):
-            yield int(self.episodes[row]), view, band, f"episode-{self.episodes[row]:06}-view-{view}-band-{band}"
-            self.progress("sequences", done, total)
+    def channels(self, *names: str) -> Iterator[Channel]:
+        """Each episode's views and bands, with its item of the named arrays as `select` gives it."""
+        pairs = list(np.ndindex(self.size("view"), self.size("band")))
+        items = self.dataset.select(dict.fromkeys(names), episodes=self.episodes)
+        for row, (episode, item) in enumerate(zip(self.episodes.tolist(), items, strict=True)):
+            for done, (view, band) in enumerate(pairs, row * len(pairs) + 1):
+                yield Channel(episode, view, band, item)
+                self.progress("sequences", done, len(items) * len(pairs))
