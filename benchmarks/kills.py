@@ -14,7 +14,6 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -48,6 +47,7 @@ def main(scratch: Path, kills: int, seed: int) -> None:
             process.stderr.readline()
             life, writing = time.perf_counter() - started, time.perf_counter() - ready
     unbroken, states, runs = simcore.open_dataset(scratch / "unbroken"), Counter(), 0
+    is_extending = False
 
     while states.total() < kills:
         how = dice.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
@@ -57,21 +57,25 @@ def main(scratch: Path, kills: int, seed: int) -> None:
             process.send_signal(how)
             process.communicate()
         state, length = "unfinished" if folder.exists() else "no folder yet", 0
-        with suppress(simcore.DatasetError):
+        try:
             data = simcore.open_dataset(folder)
+        except simcore.DatasetError:
+            assert not is_extending, "a finished dataset must stay readable"
+        else:
             assert_equal(data, unbroken)  # whatever opens must be whole
-            state, length = "whole", len(data)
+            state, length = "whole" if len(data) == len(unbroken) else "whole as it was before", len(data)
         if process.returncode:
             states[how.name, state + ", with a partial file" * any(folder.glob("shard-*.partial"))] += 1
         if folder.exists():
             shutil.copytree(folder, copy)
-        assert_equal(simcore.generate(RECIPE, copy), unbroken)
-        assert len(simcore.open_dataset(copy)) == len(unbroken)
-        assert {path.name for path in copy.iterdir()} == {path.name for path in unbroken.folder.iterdir()}
+        assert_equal(resumed := simcore.generate(RECIPE, copy), unbroken)
+        assert len(resumed) == len(unbroken)
+        listed = {"manifest.json", *(shard.file for shard in resumed.manifest.shards)}
+        assert {path.name for path in copy.iterdir()} == listed
         shutil.rmtree(copy)
         if length == len(unbroken) or (folder.exists() and dice.random() < 0.5):
             shutil.rmtree(folder)
-            if (runs := runs + 1) % 2:
+            if is_extending := (runs := runs + 1) % 2:
                 simcore.generate(simcore.load_recipe(RECIPE, {"episodes": 10}), folder)
     for (how, state), count in sorted(states.items()):
         print(f"{count:3} × {how}: {state}")

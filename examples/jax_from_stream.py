@@ -20,7 +20,9 @@ optimiser = optax.adam(optax.cosine_decay_schedule(0.02, STEPS))
 def logits(layers: Layers, irradiance: jax.Array) -> jax.Array:
     """From the brightness, colour and coarse spectrum of [object, view, band, frame]."""
     curves = irradiance * 1e12
-    level = curves.mean(axis=-1, keepdims=True)
+    # A saturated or blended reading is NaN. It gets its curve's mean, and a curve that is all lost gets the floor.
+    level = jnp.fmax(jnp.nanmean(curves, axis=-1, keepdims=True), 1e-3)
+    curves = jnp.where(jnp.isnan(curves), level, curves)
     first, second = jnp.log(level).mean(axis=(1, 3)).T
     spectrum = jnp.abs(jnp.fft.rfft(curves / level)).mean(axis=(1, 2))[:, 1:41].reshape(-1, 10, 4).max(axis=-1)
     values = jnp.column_stack([first - 3, 5 * (second - first + 1.8), jnp.log1p(spectrum)])
@@ -49,9 +51,10 @@ def main() -> None:
     for batch in islice(batches, STEPS):
         layers, state = step(layers, state, batch)
 
-    test = simcore.simulate(recipe)  # the stream starts after these episodes
-    predicted = logits(layers, jnp.concatenate(test["measured/irradiance"])).argmax(axis=1)
-    print(f"Accuracy on the recipe's own {len(predicted)} objects: {jnp.mean(predicted == test['label'].ravel()):.1%}")
+    count = recipe.episodes * recipe.places  # the training stream started after these objects
+    test = next(simcore.stream(recipe, count, ["measured/irradiance", "label"], by="object", start=0))
+    predicted = logits(layers, test["measured/irradiance"]).argmax(axis=1)
+    print(f"Accuracy on the recipe's own {len(predicted)} objects: {jnp.mean(predicted == test['label']):.1%}")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,9 @@ import simcore
 
 def inputs(batch: dict[str, torch.Tensor]) -> torch.Tensor:
     """[object, channel, frame]. Irradiances are near 1e-11 W/m² and span decades, so take something like a log."""
-    return torch.asinh(batch["measured/irradiance"].flatten(1, 2) * 1e14)
+    curves = torch.asinh(batch["measured/irradiance"].flatten(1, 2) * 1e14)
+    # A saturated or blended reading is NaN. It gets its curve's mean, or 0 if the whole curve is lost.
+    return torch.where(curves.isnan(), curves.nanmean(-1, keepdim=True), curves).nan_to_num()
 
 
 def main(folder: str) -> None:

@@ -54,10 +54,11 @@ def identity_of(file: h5py.File) -> str:
 
 def episodes_of(file: h5py.File) -> range:
     """The episodes that an open shard holds."""
-    array = h5py.h5d.open(file.id, b"episode")
-    numbers = np.empty(array.shape, np.int64)
-    array.read(h5py.h5s.ALL, h5py.h5s.ALL, numbers)
-    return range(int(numbers[0]), int(numbers[-1]) + 1)
+    if not h5py.h5a.exists(file.id, b"episode_range"):  # simcore 0.1 wrote none
+        return range(file["episode"][0], file["episode"][-1] + 1)
+    ends = np.empty(2, np.int64)
+    h5py.h5a.open(file.id, b"episode_range").read(ends)
+    return range(*ends.tolist())
 
 
 @contextmanager

@@ -31,8 +31,7 @@ def blank_shard(
             array.attrs.update(units=spec.units, long_name=spec.meaning)
             if name not in CHUNKED:
                 reserve_crcs(array)
-            if name in shared:
-                record_crcs(array)
+        record_crcs(file, (array for name, array in arrays.items() if name in shared))
         _attach_scales(file, layout, arrays)
     return image.getvalue()
 

@@ -6,6 +6,7 @@ which simcore's own reader checks more than ten times as fast.
 """
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import h5py
@@ -35,12 +36,14 @@ def reserve_crcs(array: h5py.Dataset) -> None:
     array.attrs[CRC_ATTRIBUTE] = np.zeros(math.ceil(len(array) / array.chunks[0]), np.uint32)
 
 
-def record_crcs(array: h5py.Dataset) -> None:
-    """Note the CRC-32 of each stored chunk, once the array is written."""
-    array.flush()  # a direct read of a chunk that is still only in HDF5's cache can crash the process
-    others = (0,) * (array.ndim - 1)
-    chunks = (array.id.read_direct_chunk((row, *others))[1] for row in range(0, len(array), array.chunks[0]))
-    h5py.h5a.open(array.id, CRC_ATTRIBUTE.encode()).write(np.fromiter(map(isal_zlib.crc32, chunks), np.uint32))
+def record_crcs(file: h5py.File, arrays: Iterable[h5py.Dataset]) -> None:
+    """Note the CRC-32 of each stored chunk of some uncompressed arrays, once they are written."""
+    file.flush()  # a direct read of a chunk that is still only in HDF5's cache can crash the process
+    for array in arrays:
+        rows, *others = array.chunks
+        starts = ((row, *[0] * len(others)) for row in range(0, array.id.shape[0], rows))
+        crcs = [isal_zlib.crc32(array.id.read_direct_chunk(start)[1]) for start in starts]
+        h5py.h5a.open(array.id, CRC_ATTRIBUTE.encode()).write(np.array(crcs, np.uint32))
 
 
 def compress(counts: np.ndarray) -> bytes:

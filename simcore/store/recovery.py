@@ -15,7 +15,7 @@ from simcore.threads import thread_count
 
 
 def manifest_from_shards(folder: Path) -> Manifest | None:
-    """An unfinished manifest of the folder's shards, or None if none carries a copy. It reads no array but `episode`.
+    """An unfinished manifest of the folder's shards, or None if none carries a copy. It reads no array.
 
     The entries of the shards that were found have their `bytes`. The others share the episodes between those evenly.
     """
@@ -75,7 +75,10 @@ def with_whole_shards(folder: Path, planned: Manifest) -> Manifest:
         with suppress(*UNREADABLE, ManifestError):
             found, checksums = describe_shard(path, shard), recorded.get(shard.file)
             with open_hdf5(path) as file:
-                is_intact = found.sha256 in checksums if checksums else passes_own_checksums(file, planned)
+                if checksums:
+                    is_intact = found.sha256 in checksums
+                else:  # a shard without a copy of the manifest has no checksums of its own either
+                    is_intact = embedded_manifest(file) is not None and passes_own_checksums(file, planned)
                 if is_intact and is_described(file, planned, found):
                     return found
         return Shard(shard.file, shard.first_episode, shard.episodes)

@@ -48,7 +48,10 @@ class ShardWriter:
 
     def write(self, row: int, arrays: Mapping[str, np.ndarray]) -> None:
         for name, values in arrays.items():
-            self._array(name)[row : row + len(values)] = values
+            array = self._array(name).id  # h5py's slicing would take a third of a small shard's time
+            rows = array.get_space()
+            rows.select_hyperslab((row, *[0] * (values.ndim - 1)), values.shape)
+            array.write(h5py.h5s.create_simple(values.shape), rows, np.ascontiguousarray(values))
             self._sink.check()
         if "present" in arrays:
             is_unseen = np.isnan(arrays["measured/pixel"][..., 0]).all(axis=3).any(axis=2) & arrays["present"]
@@ -65,17 +68,16 @@ class ShardWriter:
 
     def complete(self) -> None:
         """Add what follows from the arrays: checksums, fill values, each group's episode numbers, and the counts."""
-        for name, array in self._arrays.items():
-            if name not in self._holds:
-                record_crcs(array)
-            elif _FULL_SCALE in self._holds[name]:
+        record_crcs(self._file, (array for name, array in self._arrays.items() if name not in self._holds))
+        for name, holds in self._holds.items():
+            if _FULL_SCALE in holds:
                 # Without a fill value of its own, netCDF takes 65,535 for a missing one.
-                unused = _rarest_count(array) if _UNUSUAL_COUNT in self._holds[name] else _UNUSUAL_COUNT
-                array.attrs["_FillValue"] = np.array([unused], np.uint16)
+                unused = _rarest_count(self._array(name)) if _UNUSUAL_COUNT in holds else _UNUSUAL_COUNT
+                self._array(name).attrs["_FillValue"] = np.array([unused], np.uint16)
         episodes = self._arrays["episode"][()]
         for group in sorted({posixpath.dirname(name) for name in self._arrays} - {""}):
             self._file[f"{group}/episode"][...] = episodes
-        self._file.attrs.update(self._counts)
+        self._file.attrs.update(self._counts, episode_range=[episodes[0], episodes[-1] + 1])
 
 
 def _rarest_count(array: h5py.Dataset) -> int:

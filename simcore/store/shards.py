@@ -83,8 +83,6 @@ def is_described(file: h5py.File, manifest: Manifest, shard: Shard) -> bool:
 
 def passes_own_checksums(file: h5py.File, manifest: Manifest) -> bool:
     """Whether all of a shard can be read, for one whose SHA-256 is lost. Damage to an array raises instead."""
-    if embedded_manifest(file) is None:
-        return False  # its arrays have no checksums
     layout, arrays = manifest.layout, _arrays(file)
     for name, array in arrays.items():
         for chunk in array.iter_chunks() if array.chunks else ():
@@ -92,7 +90,7 @@ def passes_own_checksums(file: h5py.File, manifest: Manifest) -> bool:
         # HDF5 keeps text where it has no checksum.
         if array.attrs["units"] != (layout.arrays[name].units if name in layout.arrays else "1"):
             return False
-        if not array.chunks and list(array.asstr()) != layout.labels[name.rpartition("/")[2]]:
+        if array.dtype.kind == "O" and list(array.asstr()) != layout.labels[name.rpartition("/")[2]]:
             return False
     return True
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sktime.datasets
+from PIL import Image
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from support import assert_same, tiny
@@ -55,6 +56,16 @@ def test_csv_reads_back_in_pandas(stored, tmp_path):
     assert table.groupby("class")["episode"].nunique().to_dict() == dict.fromkeys(stored.classes, 7)
 
 
+def test_coco_masks_decode_in_pycocotools_and_mark_bright_pixels(stored, tmp_path):
+    simcore.export(stored, "coco", tmp_path, episodes=[0])
+    coco = COCO(tmp_path / "annotations.json")
+    for entry in coco.anns.values():
+        mask = coco.annToMask(entry).astype(bool)
+        image = np.asarray(Image.open(tmp_path / "images" / coco.imgs[entry["image_id"]]["file_name"]).convert("RGB"))
+        assert mask.sum() == entry["area"]
+        assert image[mask].min() > np.percentile(image, 99.9)
+
+
 def test_coco_scores_detections_at_the_true_pixels_as_perfect(stored, tmp_path):
     simcore.export(stored, "coco", tmp_path / "coco")
     coco, found = COCO(tmp_path / "coco" / "annotations.json"), []
@@ -71,6 +82,11 @@ def test_coco_scores_detections_at_the_true_pixels_as_perfect(stored, tmp_path):
 
 
 @pytest.mark.parametrize("example", ["torch_from_disk", "jax_from_stream"])
-def test_example_learns(example, flights):
+def test_example_learns(example, flights, altered):
+    def flag(shard):
+        shard["measured/saturated"][:, :, 0, 0, ::20] = True
+
+    if example == "torch_from_disk":  # some flagged readings, which items give as NaN
+        flights = altered(flights, flag, lambda manifest: manifest["shards"][0].update(saturated=1))
     printed = subprocess.check_output([sys.executable, EXAMPLES / f"{example}.py", flights.folder], text=True)
     assert float(re.search(r"([\d.]+)%", printed)[1]) > 85

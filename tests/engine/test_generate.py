@@ -1,4 +1,6 @@
+import errno
 import hashlib
+import os
 import resource
 import shutil
 
@@ -118,13 +120,13 @@ def test_more_episodes_extend_a_dataset(stored, copy):
     np.testing.assert_array_equal(generate(longer, copy).read("chips"), simcore.simulate(longer)["chips"])
 
 
-@pytest.mark.parametrize("room", [30_000, 300_000, -1000])
+@pytest.mark.parametrize("room", [40_000, 300_000, -1000])
 def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_path, room):
     """Files may not grow past `room` bytes; a negative number counts from the first shard's end."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (room % stored.manifest.shards[0].bytes, limits[1]))
     try:
-        with pytest.raises(DatasetError, match="cannot be written: File too large"):
+        with pytest.raises(DatasetError, match=r"shard-00000\.h5 cannot be written: File too large"):
             generate(stored.recipe, tmp_path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
@@ -134,13 +136,52 @@ def test_run_resumed_after_a_full_disk_equals_an_uninterrupted_one(stored, tmp_p
     assert_same(everything(generate(stored.recipe, tmp_path)), everything(stored))
 
 
-def test_interrupted_extension_can_be_called_off(stored, copy):
+def test_finished_dataset_stays_readable_while_it_is_extended_and_after_a_stop(stored, copy):
+    longer, opened = simcore.load_recipe(stored.recipe, {"episodes": 14}), open_dataset(copy)
+
+    def stop_late(what, done, total):
+        assert len(open_dataset(copy)) == 7
+        if (what, done) == ("episodes", total):
+            raise KeyboardInterrupt
+
     with pytest.raises(KeyboardInterrupt):
-        generate(simcore.load_recipe(stored.recipe, {"episodes": 70}), copy, interrupt)
-    with pytest.raises(DatasetError, match="holds 7 episodes"):
-        generate(simcore.load_recipe(stored.recipe, {"episodes": 6}), copy)
-    assert_same(everything(generate(stored.recipe, copy)), everything(stored))
-    assert contents(copy).keys() == contents(stored.folder).keys()
+        generate(longer, copy, stop_late)
+    assert contents(stored.folder).items() < contents(copy).items()
+    assert simcore.verify(copy)
+    made = (copy / "shard-00004.h5").stat().st_mtime_ns
+    with pytest.raises(DatasetError, match="holds 13 episodes"):
+        generate(simcore.load_recipe(stored.recipe, {"episodes": 9}), copy)
+    assert len(generate(stored.recipe, copy)) == 7
+    assert simcore.verify(copy)
+
+    extended = generate(longer, copy)
+    assert [shard.episodes for shard in extended.manifest.shards] == [3, 3, 1, 3, 3, 1]
+    assert ((copy / "shard-00004.h5").stat().st_mtime_ns, len(contents(copy))) == (made, 7)
+    np.testing.assert_array_equal(extended.read("chips"), simcore.simulate(longer)["chips"])
+    assert_same(opened[6], stored[6])
+
+    for name in ("manifest.json", "shard-00002.h5"):  # its uneven shards are found again
+        (copy / name).unlink()
+    assert generate(longer, copy).manifest.shards[3:] == extended.manifest.shards[3:]
+
+
+def test_resumed_run_records_the_libraries_of_each_shard(stored, copy, monkeypatch):
+    (copy / "shard-00001.h5").unlink()
+    monkeypatch.setattr("simcore.engine.planning.version", lambda name: "99")
+    manifest = generate(simcore.load_recipe(stored.recipe, {"episodes": 8}), copy).manifest
+    old, new = stored.manifest.libraries, dict.fromkeys(stored.manifest.libraries, "99")
+    assert (manifest.libraries, [shard.libraries for shard in manifest.shards]) == (old, [old, new, old, new])
+    assert simcore.verify(copy)
+
+
+def test_full_disk_names_the_manifest_and_leaves_no_part_of_it(stored, tmp_path, monkeypatch):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("os.fsync", refuse)
+    with pytest.raises(DatasetError, match=r"manifest\.json cannot be written: No space left"):
+        generate(stored.recipe, tmp_path)
+    assert not contents(tmp_path)
 
 
 @pytest.mark.parametrize(

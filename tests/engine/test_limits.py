@@ -77,8 +77,6 @@ def test_what_cannot_fit_the_disk_is_refused_and_what_is_there_does_not_count(tm
     assert not (tmp_path / "new").exists()
     (tmp_path / "old" / shard.file).unlink()
     assert len(simcore.generate(recipe, tmp_path / "old")) == 7
-    monkeypatch.undo()
-    simcore.generate(tiny({"output.full_frames": 0}), tmp_path / "one")
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=1000))
-    with pytest.raises(DatasetError, match="needs about"):  # its only shard must be made again, longer
-        simcore.generate(tiny({"output.full_frames": 0, "episodes": 8}), tmp_path / "one")
+    with pytest.raises(DatasetError, match="needs about"):
+        simcore.generate(simcore.load_recipe(recipe, {"episodes": 8}), tmp_path / "old")

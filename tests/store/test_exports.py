@@ -6,14 +6,21 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from astropy.coordinates import CartesianRepresentation, SkyCoord
 from astropy.io import fits
 from astropy.time import Time
+from astropy.wcs import WCS
 from PIL import Image
+from scipy.spatial.transform import Rotation
 from support import assert_same, simcore_command, tiny
 
 import simcore
-from simcore import SimcoreError, export
+from simcore import DatasetWarning, SimcoreError, export
+from simcore.store.chunks import chunk_options
+from simcore.store.exports.png import Stretch
 from simcore.store.exports.time_series import class_labels
+from simcore.store.exports.wcs import pointing, sky_cards
+from simcore.store.layout import ARRAYS
 
 NAMES = ['=HYPERLINK("x"), 100%d', "Größe\n'2'"]
 
@@ -99,11 +106,106 @@ def test_fits_has_counts_times_calibration_and_objects(named, tmp_path):
         assert [json.loads(f'"{name}"') for name in objects["CLASS"]] == [NAMES[label] for label in item["label"]]
 
 
+def on_the_sky(directions):
+    return SkyCoord(CartesianRepresentation(directions, xyz_axis=-1))
+
+
+def test_fits_sky_coordinates_put_each_object_on_its_pixel(stored, tmp_path):
+    export(stored, "fits", tmp_path, episodes=[2])
+    item = stored[2]
+    with fits.open(tmp_path / "episode-000002-view-1-band-0.fits", memmap=False) as file:
+        header, frames = file[0].header, file["FRAMES"].data
+    times = WCS(header).temporal.pixel_to_world(np.arange(4))
+    start = Time(stored.recipe["scenes"][header["SCENE"]]["start"][:19], scale="utc")
+    np.testing.assert_allclose((times - start).sec, item["time"], atol=1e-6)
+    for frame in range(4):
+        if frame:
+            header.update({key: frames[key][frame] for key in frames.names if key.startswith(("CRVAL", "CD"))})
+        sight = on_the_sky(item["truth/position"][:, frame] - item["sensor/position"][1, frame])
+        col, row = WCS(header).celestial.world_to_pixel(sight)
+        np.testing.assert_allclose(np.c_[row, col], item["truth/pixel"][:, 1, frame], atol=1e-3)
+
+
+def test_sky_coordinates_hold_for_any_attitude_across_a_wide_frame():
+    poles = Rotation.from_euler("xz", [[0, 0], [0, 40], [180, 0], [180, 200]], degrees=True)
+    turns = Rotation.concatenate([poles, Rotation.from_quat(np.random.default_rng(0).normal(size=(12, 4)))])
+    rows, cols = np.array([0, 0, 98, 30]), np.array([0, 200, 0, 170])
+    in_camera = np.c_[(cols - 100.5) / 300, (rows - 49.5) / 300, np.ones(4)]
+    sky = pointing(turns.as_quat(), 1 / 300)
+    for index in range(len(turns)):
+        header = fits.Header(sky_cards({key: values[index] for key, values in sky.items()}, 99, 201))
+        found = WCS(header).world_to_pixel(on_the_sky(turns[index].apply(in_camera)))
+        np.testing.assert_allclose(found, [cols, rows], atol=1e-5)
+
+
+def decoded(segmentation):
+    """COCO's run lengths go down each column, and start outside the mask."""
+    runs = segmentation["counts"]
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(segmentation["size"], order="F")
+
+
+def test_coco_frames_show_their_objects_to_a_loader_of_8_bits(stored, tmp_path):
+    simcore_command("export", stored.folder, "--format", "coco", "-o", tmp_path, "--episodes", "1")
+    coco = json.loads((tmp_path / "annotations.json").read_text())
+    assert len(coco["annotations"]) == 32
+    for entry in coco["annotations"]:
+        image = coco["images"][entry["image_id"] - 1]
+        video = coco["videos"][image["video_id"] - 1]
+        greys = np.asarray(Image.open(tmp_path / "images" / image["file_name"]).convert("RGB"))[..., 0]
+        mask = decoded(entry["segmentation"])
+        centre = stored[1]["measured/pixel"][entry["object"], video["view"], image["frame_id"]]
+        assert (np.argwhere(mask).tolist(), entry["area"]) == ([np.rint(centre).tolist()], 1)
+        assert greys[mask] > np.percentile(greys, 99.9)
+        counts = stored.render(1, video["view"], video["band"], image["frame_id"]).astype(float)
+        black, softening, white = map(video["stretch"].get, ("black", "softening", "white"))
+        expected = 255 * np.arcsinh((counts - black) / softening) / np.arcsinh((white - black) / softening)
+        np.testing.assert_allclose(greys, expected.clip(0, 255), atol=0.5)
+
+
+def test_stretch_ignores_dead_and_hot_pixels_and_leaves_an_empty_sky_dark():
+    sky = np.random.default_rng(0).normal(1100, 1.4, (2, 64, 64)).round().astype(np.uint16)
+    flawed = np.concatenate([sky, np.zeros_like(sky), np.full_like(sky, 65535)])
+    assert Stretch.of(flawed) == Stretch.of(sky)
+    greys = Stretch.of(sky).greys()
+    assert (greys[0], greys[65535], greys[1100] < 128, greys[sky.max()] < 200) == (0, 255, True, True)
+    assert Stretch.of(flawed[2:]).greys()[[0, 65535]].tolist() == [0, 255]
+
+
+def test_coco_masks_are_the_truths_and_one_that_its_chip_cuts_is_left_out(stored, altered, tmp_path):
+    """The first object gets a random mask over the frame's corner, and the second is wider than its chip."""
+    shape, origin = np.random.default_rng(0).random((9, 9)) < 0.6, (-2, 217)
+    added = {name: ARRAYS[name] for name in ("truth/mask", "truth/bounds")}
+
+    def list_arrays(manifest):
+        manifest["layout"]["arrays"] |= {name: spec._asdict() for name, spec in added.items()}
+        manifest["layout"]["sizes"]["edge"] = 4
+
+    def resolve(shard):
+        size = shard["chips"].shape
+        masks = np.broadcast_to(shape, size)
+        shard.create_dataset("truth/mask", data=masks, **chunk_options("truth/mask", size, "bool"))
+        shard["truth/pixel"][:, 0] = shard["measured/pixel"][:, 0] = (2, 221)
+        shard["chip_origin"][:, 0] = origin
+        reach = np.array([4.2, 6], np.float32)[:, None, None, None] * np.array([-1, -1, 1, 1], np.float32)
+        shard["truth/bounds"] = np.tile(shard["truth/pixel"][()], 2) + reach
+
+    with pytest.warns(DatasetWarning, match="16 of 32 annotations have a box but no mask"):
+        export(altered(stored, resolve, list_arrays), "coco", tmp_path / "out", episodes=[0])
+    expected = np.zeros((200, 224), bool)
+    expected[:7, 217:] = shape[2:, :7]
+    for entry in json.loads((tmp_path / "out" / "annotations.json").read_text())["annotations"]:
+        if entry["object"]:
+            assert (entry["segmentation"], entry["area"]) == ([], pytest.approx(144, abs=0.01))
+        else:
+            np.testing.assert_array_equal(decoded(entry["segmentation"]), expected)
+            assert entry["area"] == expected.sum()
+
+
 def test_coco_frames_keep_16_bits_and_each_box_holds_its_objects_light(named, altered, tmp_path):
     def lose(shard):
         shard["measured/pixel"][0, 1, 0, 2] = np.nan
 
-    assert export(altered(named, lose), "coco", tmp_path / "out") == 4
+    assert export(altered(named, lose), "coco", tmp_path / "out", bits=16) == 4
     coco = json.loads((tmp_path / "out" / "annotations.json").read_text())
     images, videos = ({entry["id"]: entry for entry in coco[key]} for key in ("images", "videos"))
     assert (len(images), len(coco["annotations"])) == (64, 128 - 4)
@@ -139,6 +241,10 @@ def test_refused_or_interrupted_export_leaves_nothing(stored, tmp_path, monkeypa
     ]:
         with pytest.raises(SimcoreError, match=message):
             export(data, kind, tmp_path / name, truth)
+
+    for kind, bits in [("coco", 12), ("fits", 8)]:
+        with pytest.raises(SimcoreError, match="bits is 8 or 16"):
+            export(stored, kind, tmp_path / "new", bits=bits)
 
     def interrupt(*_):
         raise KeyboardInterrupt

@@ -6,7 +6,6 @@ import sys
 import h5py
 import numpy as np
 import pytest
-import xarray
 from support import assert_same
 
 import simcore
@@ -47,14 +46,6 @@ def test_shard_describes_itself_and_uses_standard_filters(stored):
         assert (file["chips"].chunks, file["frames"].chunks) == ((1, 1, 2, 2, 4, 9, 9), (1, 1, 1, 1, 200, 224))
         assert (file["frames"].compression, file["frames"].shuffle) == ("gzip", True)
         assert file["frames"].id.get_storage_size() < file["frames"].nbytes / 3
-
-
-def test_shard_opens_in_xarray(stored):
-    with xarray.open_datatree(stored.folder / "shard-00001.h5", engine="h5netcdf") as tree:
-        found = tree["truth/intensity"].sel(episode=4, band="mlwir")
-        assert found.dims == ("object", "view", "frame")
-        np.testing.assert_array_equal(found, stored[4]["truth/intensity"][:, :, 1])
-        assert tree["start_time"].sel(episode=3) == np.datetime64("2021-03-21T00:00:37")
 
 
 @pytest.mark.parametrize("harm", ["missing", "cut"])
