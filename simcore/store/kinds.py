@@ -80,7 +80,7 @@ def _shown_kind(path: Path) -> Kind | None:
         return Kind.CURVES
     if "predicted" in columns:
         return Kind.PREDICTIONS
-    if "\0" not in text and len(text.strip().splitlines()) > 1:  # somebody's data, such as a filter's table
+    if len(text.strip().splitlines()) > 1:  # somebody's data, such as a filter's table
         return Kind.TABLE if len(columns) > 1 else Kind.FOREIGN
     return None
 

@@ -54,7 +54,8 @@ def describe_shard(path: Path, shard: Shard) -> Shard:
     """The shard's entry in the manifest, with the details of its file."""
     with open_hdf5(path) as file:
         counts, copy = counts_of(file), embedded_manifest(file)
-    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), libraries=copy and copy.libraries, **counts)
+    libraries = copy.libraries if copy else None
+    return replace(shard, bytes=path.stat().st_size, sha256=checksum(path), libraries=libraries, **counts)
 
 
 def episodes_in(path: Path, manifest: Manifest) -> range:
