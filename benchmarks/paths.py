@@ -159,11 +159,21 @@ def files(folder: Path) -> None:
         show(f"export {kind}, 20,000 objects", median(partial(export, many, kind)), printing, "numpy.savetxt")
     model = recognition.train(many, episodes=range(100))
     reading = median(lambda: [many.read(name) for name in measured])
-    show("recognize, 20,000 objects", median(lambda: recognition.recognize(model, many, include_training=True)), reading, "reading them")
+    show(
+        "recognize, 20,000 objects",
+        median(lambda: recognition.recognize(model, many, include_training=True)),
+        reading,
+        "reading them",
+    )
     model.save(folder / "model")
     command("recognize", folder / "model", many.folder, "-o", table := folder / "a.csv")
     parsing = median(lambda: np.loadtxt(table, str, delimiter=","))
-    show("score, 20,000 objects", median(lambda: recognition.score(many, [table], include_training=True)), parsing, "numpy.loadtxt")
+    show(
+        "score, 20,000 objects",
+        median(lambda: recognition.score(many, [table], include_training=True)),
+        parsing,
+        "numpy.loadtxt",
+    )
     shares = np.random.default_rng(0).dirichlet(np.ones(5), (100_000, 6))
     show(
         "fuse, 100,000 objects",

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from simcore.engine.rendering import render as render
     from simcore.engine.simulation import simulate as simulate
     from simcore.engine.streaming import stream as stream
+    from simcore.errors import BlendingWarning as BlendingWarning
     from simcore.errors import DatasetError as DatasetError
     from simcore.errors import DatasetWarning as DatasetWarning
     from simcore.errors import RecipeError as RecipeError
@@ -20,10 +21,12 @@ if TYPE_CHECKING:
     from simcore.store.exports.formats import export as export
     from simcore.store.reader import Dataset as Dataset
     from simcore.store.reader import open_dataset as open_dataset
+    from simcore.store.repair import repair as repair
     from simcore.store.verification import verify as verify
 
 # Each name is imported when first used, so that reading a dataset does not load JAX.
 _HOMES = {
+    "BlendingWarning": "errors",
     "Dataset": "store.reader",
     "DatasetError": "errors",
     "DatasetWarning": "errors",
@@ -36,6 +39,7 @@ _HOMES = {
     "load_recipe": "recipe.loading",
     "open_dataset": "store.reader",
     "render": "engine.rendering",
+    "repair": "store.repair",
     "simulate": "engine.simulation",
     "stream": "engine.streaming",
     "verify": "store.verification",

@@ -43,13 +43,17 @@ def bench(
     from simcore.bench.plot import write_plot
     from simcore.bench.running import run
     from simcore.cli.progress import progress_display
+    from simcore.store.kinds import Kind
     from simcore.store.outputs import replacing
 
     if output is None and not as_json:
         output = time.strftime("bench-%Y%m%d-%H%M%S.json")
     with ExitStack() as files:
         paths = [] if output is None else [output, output.removesuffix(".json") + ".png"]
-        partials = [files.enter_context(replacing(path)) for path in paths]
+        partials = [
+            files.enter_context(replacing(path, kind=kind))
+            for path, kind in zip(paths, (Kind.BENCHMARK, Kind.PLOT), strict=False)
+        ]
         with progress_display() as progress:
             result = run(device, workloads, repeats, seconds, progress)
         print(json.dumps(result, indent=1) if as_json else _table(result))
@@ -69,6 +73,7 @@ def compare(
 ) -> None:
     """Set runs side by side, each as a multiple of the first."""
     from simcore.bench import results
+    from simcore.store.kinds import Kind
     from simcore.store.outputs import replacing
 
     if output is not None and not output.lower().endswith(".png"):
@@ -78,7 +83,7 @@ def compare(
     if output is not None:
         from simcore.bench.plot import write_plot
 
-        with replacing(output, *(file.expanduser() for file in files)) as partial:
+        with replacing(output, *(file.expanduser() for file in files), kind=Kind.PLOT) as partial:
             write_plot(runs, partial)
     table = [["", *(str(one[key]) for one in compared["runs"])] for key in ("file", "device")]
     table += [[key, *(str(one[key]) for one in compared["runs"])] for key in ("cores", "jax")]

@@ -25,7 +25,9 @@ def generate(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a dotted key; may be repeated.")
     ] = None,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Start a local Dask cluster.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Join a Dask cluster.")] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="FILE|ADDRESS", help="Join a Dask cluster, by its file or its address.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Simulate a recipe and write its dataset. The same command resumes or mends it."""

@@ -59,10 +59,14 @@ def train(
     from simcore.cli.progress import progress_display
     from simcore.recognition.outlines.sources import open_gallery
     from simcore.recognition.outlines.training import train_on
+    from simcore.store.kinds import Kind
     from simcore.store.outputs import replacing
 
     started, gallery = time.perf_counter(), open_gallery(images, _episodes(episodes, images))
-    with replacing(_not_an_image(output), *gallery.inputs) as partial, progress_display() as progress:
+    with (
+        replacing(_not_an_image(output), *gallery.inputs, kind=Kind.OUTLINE_MODEL) as partial,
+        progress_display() as progress,
+    ):
         model = train_on(gallery, method, seed, progress)
         model.save(partial)
     summary = {"model": output, "method": method, "classes": model.classes, "images": model.images}
@@ -87,6 +91,7 @@ def recognize(
     from simcore.recognition.outlines.models import load_model
     from simcore.recognition.outlines.sources import open_gallery
     from simcore.recognition.predictions import write_predictions
+    from simcore.store.kinds import Kind
     from simcore.store.outputs import replacing
 
     started, model = time.perf_counter(), load_model(file)
@@ -101,7 +106,7 @@ def recognize(
     with (
         progress_display() as progress,
         closing(model.batches(gallery, progress)) as batches,
-        replacing(_not_an_image(output), file.expanduser(), *gallery.inputs) as partial,
+        replacing(_not_an_image(output), file.expanduser(), *gallery.inputs, kind=Kind.PREDICTIONS) as partial,
     ):
         counts, in_training = write_predictions(partial, model.classes, rows(), gallery.columns)
     summary = {"predictions": output, "images": len(gallery), "predicted": counts}

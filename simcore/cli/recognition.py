@@ -35,11 +35,12 @@ def train(
     from simcore import recognition
     from simcore.cli.progress import progress_display
     from simcore.recognition.flags import listed, remedies
+    from simcore.store.kinds import Kind
     from simcore.store.outputs import replacing
     from simcore.store.reader import open_dataset
 
     started, dataset = time.perf_counter(), open_dataset(folder)
-    with replacing(output) as partial, progress_display() as progress:
+    with replacing(output, kind=Kind.MODEL) as partial, progress_display() as progress:
         model = recognition.train(dataset, method, snr, parse_episodes(episodes, len(dataset)), seed, epochs, progress)
         model.save(partial)
     accuracies, seconds = model.classifier.accuracies.tolist(), round(time.perf_counter() - started, 2)
@@ -76,6 +77,7 @@ def recognize(
     from simcore.recognition.models import load_model
     from simcore.recognition.observations import source_of
     from simcore.recognition.predictions import write_predictions
+    from simcore.store.kinds import Kind
     from simcore.store.outputs import replacing
     from simcore.store.reader import open_dataset
 
@@ -92,7 +94,7 @@ def recognize(
     with (
         progress_display() as progress,
         closing(model.batches(source, progress)) as batches,
-        replacing(output, file.expanduser()) as partial,
+        replacing(output, file.expanduser(), kind=Kind.PREDICTIONS) as partial,
     ):
         counts, in_training = write_predictions(partial, model.classes, rows())
     seconds = round(time.perf_counter() - started, 2)

@@ -63,7 +63,10 @@ def _crew(workers: int | None, scheduler: str | None, progress: Progress) -> Abs
     if workers is not None and not (isinstance(workers, int) and 1 <= workers <= _MOST_WORKERS):
         raise SimcoreError(f"Workers must be a whole number from 1 to {_MOST_WORKERS}, not {workers!r}.")
     if scheduler is not None and not scheduler.strip():
-        raise SimcoreError("The scheduler's address is empty. Write one such as tcp://127.0.0.1:8786.")
+        raise SimcoreError(
+            "The scheduler's address is empty. Give the file of `simcore cluster scheduler`, or an address such as "
+            "tls://head:8786."
+        )
     with needing_extra("cluster"):
         from simcore.engine.cluster import cluster
     return cluster(workers, scheduler, progress)

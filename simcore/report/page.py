@@ -14,6 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from simcore.store.kinds import Kind
 from simcore.store.outputs import replacing
 
 _STYLE: Any = {
@@ -53,5 +54,5 @@ def embedded_png(levels: np.ndarray) -> str:
 
 
 def write_page(path: str | Path, template: str, **context: Any) -> None:
-    with replacing(path) as partial:
+    with replacing(path, kind=Kind.PAGE) as partial:
         partial.write_text(_TEMPLATES.get_template(template).render(context), encoding="utf-8")

@@ -13,7 +13,9 @@ from simcore.recognition.flags import fault_counts, flags_in, screened
 from simcore.report.dataset_plots import class_plot, curve_plot, flight_plot
 from simcore.report.page import embedded, plot_style, write_page
 from simcore.report.pictures import sequence
+from simcore.store.kinds import Kind
 from simcore.store.layout import where_seen, where_unflagged
+from simcore.store.outputs import replacing
 from simcore.store.reader import Dataset, DatasetSource, as_dataset
 from simcore.threads import Progress, no_progress
 
@@ -29,6 +31,11 @@ _COLOURS = [to_hex(colour) for colour in (*color_sequences["tab10"], *color_sequ
 def view(dataset: DatasetSource, path: str | Path, episode: int = 0, progress: Progress = no_progress) -> None:
     """Write one self-contained HTML page. Frames that the dataset does not store are rendered for it."""
     data = as_dataset(dataset)
+    with replacing(path, kind=Kind.PAGE) as partial:  # a path that must not be written is refused before the work
+        _write(data, partial, episode, progress)
+
+
+def _write(data: Dataset, path: Path, episode: int, progress: Progress) -> None:
     item, sizes = data[data.episode_numbers([episode])[0]], data.manifest.layout.sizes
     colours = [_COLOURS[index % len(_COLOURS)] for index in range(len(data.classes))]
     channels = list(np.ndindex(sizes["view"], sizes["band"]))[:_MOST_CHANNELS]
@@ -41,7 +48,7 @@ def view(dataset: DatasetSource, path: str | Path, episode: int = 0, progress: P
     except DatasetError as error:
         if episode < data.manifest.imaged_episodes:
             raise
-        no_frames = str(error)  # another simulation_version cannot be rendered, and the rest still shows
+        no_frames = str(error)  # an earlier release's frames may not be determined, and the rest still shows
 
     labels = data.read("label")[data.read("present")]
     places = np.flatnonzero(item["present"]).tolist()

@@ -178,7 +178,8 @@ def test_chips_frames_and_files_agree_for_objects_larger_than_their_chips(tmp_pa
     assert irradiance(arrays)[:, :, :, 1].max() < 1.1 * single
     assert not arrays["truth/mask"][..., 4, 4][np.repeat(arrays["truth/visible"][:, :, :, None], 2, axis=3)].all()
 
-    simcore.export(data, "coco", tmp_path / "coco", truth=True)
+    with pytest.warns(simcore.DatasetWarning, match="a box but no mask"):
+        simcore.export(data, "coco", tmp_path / "coco", truth=True)
     boxes = json.loads((tmp_path / "coco" / "annotations.json").read_text())["annotations"]
     assert min(max(box["bbox"][2:]) for box in boxes) > 10
     bare = simcore.generate(simcore.load_recipe(recipe, {"output.truth": "none", "episodes": 1}), tmp_path / "bare")
