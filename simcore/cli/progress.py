@@ -17,7 +17,7 @@ def progress_display(*expected: str) -> Iterator[Progress]:
     """Yields the callback for long work. The bars of the `expected` stages are shown from the start.
 
     A request to terminate cleans up as Ctrl-C does. Python drops a Ctrl-C that lands in one of h5py's finalizers,
-    so the callback raises it again.
+    so the callback raises it again, and the report of the dropped one is not printed.
     """
     interrupted = False
 
@@ -36,10 +36,14 @@ def progress_display(*expected: str) -> Iterator[Progress]:
             show(what, done, total)
 
     usual = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    unraisable, uncaught = sys.unraisablehook, sys.excepthook  # Cython's finalizers call both
+    sys.unraisablehook = lambda error: None if error.exc_type is KeyboardInterrupt else unraisable(error)
+    sys.excepthook = lambda kind, *rest: None if kind is KeyboardInterrupt else uncaught(kind, *rest)
     try:
         with _display(expected) as show:
             yield report
     finally:
+        sys.unraisablehook, sys.excepthook = unraisable, uncaught
         for number, handler in usual.items():
             signal.signal(number, handler)
 

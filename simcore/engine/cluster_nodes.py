@@ -141,5 +141,6 @@ async def _until_ended(server: Scheduler | Nanny) -> None:
     ending = (signal.SIGINT, signal.SIGTERM)
     usual = [signal.signal(number, lambda *_: loop.call_soon_threadsafe(finished.cancel)) for number in ending]
     await asyncio.wait([finished])
+    logging.disable(logging.ERROR)  # Dask logs a traceback when a signal cuts short a closing that it has begun itself
     for number, handler in zip(ending, usual, strict=True):
         signal.signal(number, handler)

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 import trimesh
-from support import lone, tiny
+from support import ON_ONE_POINT, lone, tiny
 
 import simcore
 import simcore.engine
@@ -28,7 +28,7 @@ def test_every_kernel_lowers_for_cuda(monkeypatch, tmp_path):
         return run(kernel, *arguments)
 
     monkeypatch.setattr(Kernel, "__call__", lower_and_run)
-    for overrides in ({}, {"output.chip_size": 0}, {"sensor.background": 3}):
+    for overrides in ({}, {"output.chip_size": 0}, {"sensor.background": 3}, ON_ONE_POINT):
         simcore.simulate(tiny(overrides), [0], frames=True)
     trimesh.creation.icosphere(0).export(tmp_path / "ball.stl")
     flaws = {

@@ -155,7 +155,8 @@ def test_chips_frames_and_files_agree_for_objects_larger_than_their_chips(tmp_pa
     recipe = close(
         CAN, overrides=crowd | {"release.min_separation": 0} | {"output.chip_size": 9, "output.shard_episodes": 3}
     )
-    arrays, data = simcore.simulate(recipe, frames=True), simcore.generate(recipe, tmp_path / "data")
+    with pytest.warns(simcore.BlendingWarning):
+        arrays, data = simcore.simulate(recipe, frames=True), simcore.generate(recipe, tmp_path / "data")
     frames = np.pad(arrays.pop("frames"), [(0, 0)] * 4 + [(99, 99)] * 2)
     for episode, place, view, frame in np.argwhere(arrays["truth/visible"]):
         row, column = arrays["chip_origin"][episode, place, view, frame] + 99

@@ -31,7 +31,7 @@ def test_defaults_are_the_values_of_six_scenes():
     for table in ("model", "environment", "output"):
         del raw[table]
     raw["sensor"] = {"bands": raw["sensor"]["bands"]}
-    assert load_recipe(raw) == SIX_SCENES
+    assert load_recipe(raw) == load_recipe(SIX_SCENES, {"output.chip_size": "auto"})
 
 
 @pytest.mark.parametrize(

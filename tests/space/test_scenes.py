@@ -102,7 +102,9 @@ def test_observers_see_released_objects_at_the_right_spacing(name, case):
         cross,
     ]
     objects = propagate((state + np.pad(kicks, ((0, 0), (3, 0)))).T, knot_times(100))
-    formation = Formation(objects[..., None], knots[:, :, 1:], knots[:, :, 0], stage.epoch.pole[:, None])
+    formation = Formation(
+        objects[..., None], knots[:, :, 1:], knots[:, :, 0], stage.epoch.pole[:, None], np.zeros((len(kicks), 1))
+    )
     seen = SIGHT(formation, Camera(1024.0, 1024.0, 1e5), times)
 
     lines, pixels = np.asarray(seen.position)[0, 0] - np.asarray(seen.sensor_position)[0], np.asarray(seen.pixel)[0]
