@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor, Future, wait
 from contextlib import AbstractContextManager
 from functools import cache
 from typing import Any, TypeAlias, TypeVar
@@ -13,6 +13,7 @@ Result = TypeVar("Result")
 # Called with what is being counted, how many are done, and how many there are.
 Progress: TypeAlias = Callable[[str, int, int], None]
 
+_POLL_SECONDS = 0.25
 _MOST_THREADS = 8  # each holds a batch in memory
 
 
@@ -41,16 +42,31 @@ def one_blas_thread() -> AbstractContextManager:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def in_order(pool: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int) -> Generator[Result]:
-    """`pool.map` with at most `ahead` results waiting, so that memory stays bounded."""
+def in_order(
+    pool: Executor,
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    ahead: int,
+    meanwhile: Callable[[], None] | None = None,
+) -> Generator[Result]:
+    """`pool.map` with at most `ahead` results waiting, so that memory stays bounded.
+
+    `meanwhile` is called on the caller's thread, a few times a second while it waits for a result.
+    """
     waiting: deque[Future[Result]] = deque()
+
+    def first() -> Result:
+        while meanwhile and not wait([waiting[0]], _POLL_SECONDS).done:
+            meanwhile()
+        return waiting.popleft().result()
+
     try:
         for item in items:
             waiting.append(pool.submit(work, item))
             if len(waiting) > ahead:
-                yield waiting.popleft().result()
+                yield first()
         while waiting:
-            yield waiting.popleft().result()
+            yield first()
     finally:
         for future in waiting:
             future.cancel()

@@ -1,7 +1,7 @@
 """From irradiance to chips and measurements: builds the tiles that the sensor's kernels take."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,6 +39,7 @@ class Shots(NamedTuple):
 
     exposures: Exposures
     closeups: Closeups | None
+    clearance: np.ndarray  # each episode's least separation in pixels
 
     @property
     def room(self) -> np.ndarray:
@@ -120,7 +121,9 @@ class Instrument:
             background[...] = self.detector.background
 
     def shots(self, exposures: Exposures, portraits: Portraits, seen: Sightings) -> Shots:
-        return Shots(exposures, Closeups(portraits, seen, self._response) if portraits else None)
+        return Shots(
+            exposures, Closeups(portraits, seen, self._response) if portraits else None, np.min(seen.clearance, axis=1)
+        )
 
     def streaks(self, episodes: np.ndarray, drift: np.ndarray) -> np.ndarray:
         """Pixels a second as pixels in each exposure. A streak that would not fit its patch is refused."""
@@ -134,11 +137,11 @@ class Instrument:
         by_exposure = drift.transpose(4, 1, 0, 2, 3).reshape(2, drift.shape[1], 1, -1)
         return by_exposure * self._exposure.astype(np.float32)[:, None]
 
-    def fill(self, shots: Shots, clearance: np.ndarray, out: dict[str, np.ndarray]) -> None:
-        """Write the batch's chips, masks and `measured/` arrays. `clearance` is each episode's least separation."""
+    def fill(self, shots: Shots, out: dict[str, np.ndarray], finished: Callable[[int], None]) -> None:
+        """Write the batch's chips, masks and `measured/` arrays. `finished` is told of each run of exposures."""
         (count, places, views, bands, length), size = out["measured/irradiance"].shape, self.optics.chip_size
         pictured = np.arange(len(shots.room))
-        is_crowded = np.repeat(clearance, views * length) < 2 * self.optics.reach + 2 + shots.room
+        is_crowded = np.repeat(shots.clearance, views * length) < 2 * self.optics.reach + 2 + shots.room
         if size or self._smear or not has_normal_noise(self.detector):
             shapes = (places, bands), (2, places), (places, bands)
             measured = Measurement(
@@ -168,6 +171,8 @@ class Instrument:
                 mask[episode, :, view, :, frame] = silhouettes.mask[chip].swapaxes(0, 1)[:, :, None]
             if silhouettes is not None and bounds is not None:
                 bounds[episode, :, view, frame] += silhouettes.bounds.swapaxes(0, 1)
+            finished(len(index))
+        finished(len(shots.room) - len(pictured))
         if size:
             out["chip_origin"][...] = nearest_pixel(out["truth/pixel"])[0] - size // 2
 

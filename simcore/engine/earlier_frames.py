@@ -146,7 +146,7 @@ class EarlierEpisode:
             irradiance = np.where(is_drawn[:, :, None], self._stored["truth/intensity"] * dilution, 0)
             drift = self._flown[1].exposures.drift if self._recipe.sensor.smear else None
         exposures = self._instrument.exposures(np.array([self._episode]), pixel[None], irradiance[None], None)
-        return Shots(exposures._replace(drift=drift), None)
+        return Shots(exposures._replace(drift=drift), None, np.zeros(1))
 
 
 @lru_cache(maxsize=1)

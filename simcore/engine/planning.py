@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simcore.device import DevicePool, device_kind
+from simcore.engine.detection import Shots
 from simcore.engine.simulator import SIMULATION_VERSION, Simulator, simulator_for
 from simcore.errors import RecipeError
 from simcore.recipe.schema import Recipe
 from simcore.store.chunks import compress
-from simcore.store.layout import CHUNKED, Layout
+from simcore.store.layout import Layout
 from simcore.store.manifest import Manifest, Shard, copy_name, manifest_text, shard_name, with_files
 from simcore.threads import in_order
 
@@ -21,7 +22,8 @@ MAX_SHARDS = 100_000
 _SHARD_BYTES = 256 * 10**6  # before compression
 _LIBRARIES = ("simcore", "jax", "jaxlib", "numpy", "h5py", "astropy", "skyfield")
 _REHEARSED = 1000  # episodes
-_SAMPLED_BYTES = 10**7  # of chips
+_SAMPLED_BYTES = 10**7  # of episodes
+_SAMPLED_PIXELS = 2**19  # of chips, in each band
 _ARRAY_OVERHEAD, _CHUNK_OVERHEAD = 1200, 100  # bytes of HDF5's own
 
 
@@ -103,17 +105,40 @@ def rehearse(recipe: Recipe) -> Sizes:
         return sizes.result()
 
 
+def _compressed_shares(simulator: Simulator, shots: Shots) -> dict[str, float]:
+    """What compression leaves of the chips and the masks, from as many exposures as are quick to draw."""
+    sizes, size = simulator.layout.sizes, simulator.instrument.optics.chip_size
+    if not size:
+        return {}
+    count = min(len(shots.room), max(_SAMPLED_PIXELS // (sizes["object"] * max(size, shots.room.max()) ** 2), 1))
+    chips, masks = [], []
+    for made in simulator.instrument.patches(shots, np.arange(count) * len(shots.room) // count):
+        chip = ..., made.optics.middle(size), made.optics.middle(size)
+        chips.append(made.counts[chip].swapaxes(1, 2))
+        masks.append(made.silhouettes.mask[chip] if made.silhouettes else np.zeros_like(chips[-1][:, :, 0], bool))
+
+    def share(parts: list[np.ndarray]) -> float:
+        """In chunks of the stored length, since a short one compresses less."""
+        whole, length = np.concatenate(parts, axis=1), sizes["view"] * sizes["frame"]
+        chunks = (own[first : first + length] for own in whole for first in range(0, count, length))
+        return sum(len(compress(np.ascontiguousarray(chunk))) for chunk in chunks) / whole.nbytes
+
+    return {
+        name: share(parts)
+        for name, parts in (("chips", chips), ("truth/mask", masks))
+        if name in simulator.layout.arrays
+    }
+
+
 def _sizes(recipe: Recipe, simulator: Simulator) -> Sizes:
     layout = simulator.layout
     fixed = _ARRAY_OVERHEAD * len(layout.arrays) + 16 * layout.sizes["frame"]
     episode, frames = float(layout.episode_bytes()), 0.0
     if layout.sizes["chip_row"] or recipe.output.full_frames:
         count = min(recipe.episodes, len(recipe.scenes), 1 + _SAMPLED_BYTES // layout.episode_bytes())
-        arrays = layout.allocate(count)
-        shots = simulator.run(np.arange(count), arrays)
-        for name in CHUNKED.keys() & arrays.keys():
-            stored = sum(len(compress(cube)) + _CHUNK_OVERHEAD for row in arrays[name] for cube in row)
-            episode += stored / count - layout.nbytes(name, 1)
+        shots = simulator.shots(np.arange(count))
+        for name, share in _compressed_shares(simulator, shots).items():
+            episode += (share - 1) * layout.nbytes(name, 1) + _CHUNK_OVERHEAD * layout.sizes["object"]
         if recipe.output.full_frames:
             _, draw = next(simulator.frame_jobs(shots, 0, np.zeros((1, 3), int)))
             frames = (len(compress(np.asarray(draw()))) + _CHUNK_OVERHEAD) * math.prod(layout.shape("frames", 1)[:-2])

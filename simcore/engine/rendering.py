@@ -35,7 +35,7 @@ def render(recipe: RecipeSource, episode: int, view: Pick = None, band: Pick = N
 @lru_cache(maxsize=1)
 def _shots(simulator: Simulator, episode: int) -> Shots:
     """Kept, so that asking for an episode's frames one by one simulates it once."""
-    return simulator.run(np.array([episode]), simulator.layout.allocate(1))
+    return simulator.shots(np.array([episode]))
 
 
 def render_stored(folder: Path, manifest: Manifest, episode: int, view: Pick, band: Pick, frame: Pick) -> np.ndarray:

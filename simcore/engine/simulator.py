@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -45,6 +45,7 @@ _RESOLVED_SHARE = 0.25  # of the objects that may be resolved, what batches plan
 _MOST_LISTED = 10_000_000
 _SIGHTED = {f"truth/{field}": field for field in ("position", "velocity", "pixel", "visible")}
 _SIGHTED |= {f"sensor/{field}": f"sensor_{field}" for field in ("position", "attitude")}
+_NEEDED = ("truth/pixel", "truth/visible")
 _TRUTH = {name: spec for name, spec in ARRAYS.items() if name.startswith("truth/") and name not in RESOLVED_ARRAYS}
 
 
@@ -161,8 +162,29 @@ class Simulator:
         if (drift := self.placer.drift(cast, placement)) is not None:
             self.instrument.streaks(episodes, drift)
 
-    def run(self, episodes: np.ndarray, out: dict[str, np.ndarray]) -> Shots:
-        """Fill the arrays of `layout.allocate`. Returns what `frame_jobs` needs."""
+    def run(
+        self, episodes: np.ndarray, out: dict[str, np.ndarray], finished: Callable[[int], None] = lambda _: None
+    ) -> Shots:
+        """Fill the arrays of `layout.allocate`, and return what `frame_jobs` needs.
+
+        `finished` is told of each run of exposures as its pixels are made, and may raise to stop the work.
+        """
+        out = self._with_needed(out, len(episodes))
+        shots = self.shots(episodes, out)
+        self.instrument.fill(shots, out, finished)
+        for name, spec in self.layout.arrays.items():
+            if spec.per_object and spec.dtype.startswith("float"):
+                out[name][~out["present"]] = np.nan
+        return shots
+
+    def _with_needed(self, out: dict[str, np.ndarray], episodes: int) -> dict[str, np.ndarray]:
+        """With the truth that the sensor takes, whether or not the recipe keeps it."""
+        needed = replace(self.layout, arrays={name: ARRAYS[name] for name in _NEEDED if name not in out})
+        return needed.allocate(episodes) | out
+
+    def shots(self, episodes: np.ndarray, out: dict[str, np.ndarray] | None = None) -> Shots:
+        """What some episodes' pictures are made from. `out` gets the arrays that take no pixels."""
+        out = dict(out or {})
         recipe, cast = self.recipe, Cast(self.recipe, episodes)
         placement = self.placer.place(cast, {field: out[name] for name, field in _SIGHTED.items() if name in out})
         seen = placement.sightings
@@ -176,24 +198,16 @@ class Simulator:
         }
         for name in arrays.keys() & out.keys():
             out[name][...] = arrays[name]
-        photons = np.zeros(out["measured/irradiance"].shape, np.float32)
-        needed = {"truth/pixel": np.asarray(seen.pixel), "truth/visible": np.asarray(seen.visible)}
-        out = {"truth/photon_intensity": photons, **needed} | out  # kept or not
+        out["truth/photon_intensity"] = photons = np.zeros(self.layout.shape("measured/irradiance", len(episodes)), "f")
         cast.record(placement.release_direction, out)
         portraits = portraits_of(recipe, self._forms, cast, placement)
         self.curves.fill(cast, placement, self.tiles, portraits, out)
-        is_empty = cast.entry == EMPTY
         self.instrument.fill_truth(photons, seen, out)
         irradiance = photons * seen.dilution[:, :, :, None]
         exposures = self.instrument.exposures(
-            episodes, out["truth/pixel"], irradiance, self.placer.drift(cast, placement)
+            episodes, np.asarray(seen.pixel), irradiance, self.placer.drift(cast, placement)
         )
-        shots = self.instrument.shots(exposures, portraits, seen)
-        self.instrument.fill(shots, np.min(seen.clearance, axis=1), out)
-        for name, spec in self.layout.arrays.items():
-            if spec.per_object and spec.dtype.startswith("float"):
-                out[name][is_empty] = np.nan
-        return shots
+        return self.instrument.shots(exposures, portraits, seen)
 
     def frame_jobs(self, shots: Shots, row: int, images: np.ndarray) -> Iterator[FrameJob]:
         """For one episode of a batch. `images` lists a view, band and frame for each."""

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, partial
@@ -48,14 +48,17 @@ class ShardMaker:
         self._manifest = replace(manifest, libraries=library_versions())  # each shard records those that made it
         self._blank = cache(partial(blank_shard, self._manifest, simulator.shared))
         self._images = select(simulator.layout, None, None, None).images
-        self._done = {"episodes": 0, "frames": 0}
+        self._done = {"episodes": 0, "frames": 0, "exposures": 0}
         self._total: dict[str, int] = {}
+        self._exposures: deque[int] = deque()  # that the threads have finished since the last report
+        self._has_ended = False
 
     def write(self, shards: list[Shard], deliver: Callable[[Made], None]) -> None:
         """`deliver` is called on a thread as soon as a shard is whole."""
         runs = [shard.numbers for shard in shards]
         frames = sum(len(self._manifest.imaged_in(shard)) for shard in shards) * len(self._images)
-        self._total = {"episodes": sum(map(len, runs)), "frames": frames}
+        count, sizes = sum(map(len, runs)), self._simulator.layout.sizes
+        self._total = {"episodes": count, "frames": frames, "exposures": count * sizes["view"] * sizes["frame"]}
         size, episodes = self._simulator.batch_size(self._total["episodes"], self._pool.threads), chain(*runs)
         numbers = map(np.array, iter(lambda: list(islice(episodes, size)), []))
 
@@ -64,7 +67,9 @@ class ShardMaker:
             deliver(Made(describe_shard(path, shard), path.name))
 
         sealing: deque[Future[None]] = deque()
-        with closing(in_order(self._pool, self._simulate, numbers, self._pool.threads)) as batches:
+        with closing(
+            in_order(self._pool, self._simulate, numbers, self._pool.threads, self._report_exposures)
+        ) as batches:
             pieces = self._pieces(batches, shards)
             try:
                 for shard in shards:
@@ -75,13 +80,25 @@ class ShardMaker:
                         sealing[0].result()
                         sealing.popleft()
             finally:
+                self._has_ended = True
                 wait(sealing)  # while the folder is still ours
 
     def _simulate(self, episodes: np.ndarray) -> _Batch:
         arrays = self._simulator.layout.allocate(len(episodes))
-        shots = self._simulator.run(episodes, arrays)
+        shots = self._simulator.run(episodes, arrays, self._note_exposures)
         cubes = {name: [list(map(Chunk.of, row)) for row in arrays.pop(name)] for name in CHUNKED if name in arrays}
         return _Batch(episodes, arrays, cubes, shots)
+
+    def _note_exposures(self, count: int) -> None:
+        """Called on a thread. A batch of large objects takes minutes, so it stops here once the writer has."""
+        if self._has_ended:
+            raise CancelledError
+        if self._simulator.layout.may_be_resolved:
+            self._exposures.append(count)
+
+    def _report_exposures(self) -> None:
+        if count := len(self._exposures):
+            self._advance("exposures", sum(self._exposures.popleft() for _ in range(count)))
 
     @staticmethod
     def _pieces(batches: Iterator[_Batch], shards: list[Shard]) -> Iterator[tuple[_Batch, slice]]:
@@ -106,6 +123,7 @@ class ShardMaker:
                     if row < len(imaged):
                         self._write_frames(writer, row, batch.shots, index)
                 written += part.stop - part.start
+                self._report_exposures()
                 self._advance("episodes", part.stop - part.start)
 
     def _write_frames(self, writer: ShardWriter, row: int, shots: Shots, index: int) -> None:

@@ -1,6 +1,7 @@
 """Objects that span more than a pixel."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from support import DARK, assert_same, everything, lone, tiny
 import simcore
 from simcore.bench.reference.rays import is_shaded
 from simcore.engine import closeups
+from simcore.engine.simulator import simulator_for
 
 CAN = {"kind": "cylinder", "radius": "0.6 m", "height": "2.2 m"}
 WINGED = {
@@ -240,3 +242,24 @@ def test_object_that_is_too_close_is_refused_before_anything_is_written(tmp_path
     with pytest.raises(simcore.RecipeError, match=r"objects.it spans 2,5\d\d pixels in episode 0. The limit is 2,048"):
         simcore.generate(close(CAN, "100 m"), tmp_path / "data")
     assert not (tmp_path / "data").exists()
+
+
+def test_slow_scene_shows_progress_within_an_episode_and_stops_there(tmp_path, monkeypatch):
+    drawn, told, draw = [], [], closeups._drawn
+
+    def slowly(*arguments):
+        drawn.append(time.sleep(0.3))
+        return draw(*arguments)
+
+    def progress(what, done, total):
+        told.append((what, done, total))
+        if what == "exposures":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(closeups, "_drawn", slowly)
+    monkeypatch.setattr("simcore.engine.planning._SAMPLED_PIXELS", 1)
+    with pytest.raises(KeyboardInterrupt):
+        simcore.generate(close(CAN, overrides={"episodes": 16}), tmp_path, progress)
+    assert [what for what, *_ in told] == ["expected bytes", "exposures"]
+    assert 0 < told[1][1] < told[1][2] == 16 * 2 * 4
+    assert len(drawn) < 16 * 2 * 4 / simulator_for(close(CAN)).instrument.patch_tile(32)

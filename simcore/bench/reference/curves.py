@@ -18,6 +18,7 @@ from simcore.recipe.schema import Recipe
 from simcore.space.ephemeris import Epoch
 
 _SKY_INTERVAL = 0.5  # s for which the Earth's light is held; the eclipse is sampled five times as often
+_SLIGHT_CONDUCTION = 0.02  # of a facet's difference from its neighbours, in one step
 _EXPOSURE_ANGLE = 0.02  # rad that a body turns between two samples of an exposure
 
 
@@ -73,7 +74,7 @@ def light_curve(
     """Simulate an object again from one episode's drawn values, first state and observers' positions.
 
     `grid` counts rings and segments. Steps are at most `step` long and end on every frame.
-    Conduction is implicit; the loads are taken at mid-step.
+    Conduction is implicit unless it is slight; the loads are taken at mid-step.
     """
     values, frames = drawn_values(recipe, episode, place), episode["time"]
     kind = list(recipe.objects.values())[episode["truth/entry"][place]].shape.kind
@@ -106,8 +107,12 @@ def light_curve(
 
     @lru_cache(maxsize=2)
     def solver(length: float) -> Callable[[np.ndarray], np.ndarray]:
-        conduction = material.conductivity * mesh.laplacian
-        return splu(sparse.diags_array(capacity / length).tocsc() - conduction).solve
+        """The inverse of capacity / length − conduction. Where conduction is slight, its first order is enough."""
+        conduction, rate = material.conductivity * mesh.laplacian, capacity / length
+        if np.max(-conduction.diagonal() / rate) < _SLIGHT_CONDUCTION:
+            return (sparse.diags_array(1 / rate) + conduction / rate / rate[:, None]).tocsr().dot
+        matrix = sparse.diags_array(rate).tocsc() - conduction
+        return splu(matrix, permc_spec="MMD_AT_PLUS_A", options={"SymmetricMode": True}).solve
 
     def warm(temperature: np.ndarray, start: float, stop: float) -> np.ndarray:
         """Eq. 10."""

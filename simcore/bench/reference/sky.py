@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 from scipy.integrate import solve_ivp
-from scipy.ndimage import map_coordinates
 
 from simcore.constants import SUN_RADIUS
 from simcore.geodesy import EARTH_EQUATORIAL_RADIUS, EARTH_GM, EARTH_MEAN_RADIUS, EARTH_POLAR_RADIUS
@@ -76,14 +75,20 @@ class EarthLight:
         tilt, azimuth = np.meshgrid(self._TILTS, self._AZIMUTHS, indexing="ij")
         normals = np.stack([np.sin(tilt) * np.cos(azimuth), np.sin(tilt) * np.sin(azimuth), np.cos(tilt)], axis=-1)
         down, to_sun = -unit(position), unit(sun - position)
-        self._grids = earth_factors(height(position, pole), -down @ to_sun, normals.reshape(-1, 3)).reshape(
-            2, *tilt.shape
-        )
+        infrared, albedo = earth_factors(height(position, pole), -down @ to_sun, normals.reshape(-1, 3))
+        self._grid = infrared + 1j * albedo  # so that one interpolation serves both
         side = unit(np.cross(down, to_sun))
         self._axes = np.stack([np.cross(side, down), side, down])
 
     def on(self, normals: np.ndarray) -> list[np.ndarray]:
         """F₂ and F₃ for GCRS normals [3, facet]."""
         x, y, z = self._axes @ normals
-        place = [np.arccos(np.clip(z, -1, 1)) / self._TILTS[1], np.arctan2(np.abs(y), x) / self._AZIMUTHS[1]]
-        return [map_coordinates(grid, place, order=1, mode="nearest") for grid in self._grids]
+        tilt, azimuth = np.arccos(np.clip(z, -1, 1)) / self._TILTS[1], np.arctan2(np.abs(y), x) / self._AZIMUTHS[1]
+        row, column = (tilt * (1 - 1e-12)).astype(int), (azimuth * (1 - 1e-12)).astype(int)
+        first, along = row * len(self._AZIMUTHS) + column, azimuth - column
+        above, below = (
+            self._grid[at] + along * (self._grid[at + 1] - self._grid[at])
+            for at in (first, first + len(self._AZIMUTHS))
+        )
+        both = above + (tilt - row) * (below - above)
+        return [both.real, both.imag]
