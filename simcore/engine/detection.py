@@ -11,26 +11,24 @@ import numpy as np
 from simcore.arrays import Array
 from simcore.constants import LIGHT_SPEED, PLANCK
 from simcore.device import Kernel, fetched, power_of_two, tiles_of, to_host
-from simcore.engine.closeups import Closeups, Picture, Silhouettes
+from simcore.engine.closeups import Closeups, Silhouettes
+from simcore.engine.overlaps import fitted_together, overlapping
 from simcore.engine.portraits import Portraits
 from simcore.engine.tiles import Tiles, take
 from simcore.errors import RecipeError
 from simcore.physics.spectra import zero_magnitude_photons
 from simcore.recipe.schema import Recipe
 from simcore.sensor.camera import Sightings
-from simcore.sensor.deblending import normal_equations, solve
 from simcore.sensor.flaws import draw_maps, for_kernels
 from simcore.sensor.imaging import Exposures, Optics
 from simcore.sensor.noise import Detector
-from simcore.sensor.photometry import Measurement, draw_measurement, has_normal_noise, image_and_measure, located
+from simcore.sensor.photometry import Measurement, draw_measurement, has_normal_noise, image_and_measure
 from simcore.sensor.psf import nearest_pixel, reach
 from simcore.store.layout import MAP_ARRAYS
 from simcore.threefry import named_key, threefry
 
 IMAGE_AND_MEASURE = Kernel(image_and_measure)
 DRAW_MEASUREMENT = Kernel(draw_measurement)
-NORMAL_EQUATIONS = Kernel(normal_equations)
-LOCATED = Kernel(located)
 _BRIGHTEST = 1e18  # electrons; far past full scale, and still finite when squared in float32
 
 
@@ -214,39 +212,10 @@ class Instrument:
                 blended = np.zeros_like(measured.saturated)
                 if is_crowded is not None and is_crowded[chosen[part]].any():
                     spans = shots.closeups.spans[:, chosen[padded]] if shots.closeups else 0
-                    if (overlaps := _overlapping(optics, exposures, spans) & is_crowded[chosen[padded]]).any():
-                        measured, blended = self._together(optics, exposures, picture, counts, measured, overlaps)
+                    if (overlaps := overlapping(optics, exposures, spans) & is_crowded[chosen[padded]]).any():
+                        measured, blended = fitted_together(
+                            optics, self.detector, exposures, picture, counts, measured, overlaps
+                        )
                 measured = Measurement(*(values[..., :count] for values in measured))
                 outlines = Silhouettes(*(values[:, :count] for values in picture.silhouettes)) if picture else None
                 yield Patches(chosen[part], optics, counts[:, :, :count], measured, blended[..., :count], outlines)
-
-    def _together(
-        self,
-        optics: Optics,
-        exposures: Exposures,
-        picture: Picture | None,
-        counts: np.ndarray,
-        alone: Measurement,
-        overlaps: np.ndarray,
-    ) -> tuple[Measurement, np.ndarray]:
-        """The readings with those of overlapping objects from one fit of them all, and which of those are blended."""
-        equations = NORMAL_EQUATIONS(optics, self.detector, exposures, counts, picture.clear if picture else None)
-        expected = picture.electrons if picture else np.asarray(exposures.electrons)
-        fit = solve(to_host(equations), expected, float(self.detector.floor_variance))
-        is_fitted = overlaps[:, None] & ~alone.saturated
-        electrons, moments = (np.where(is_fitted & ~fit.blended, one, 0).astype(np.float32) for one in fit[:2])
-        # An object that no band can tell from its neighbours keeps the position of their common light.
-        pixel = to_host(LOCATED(optics, exposures.pixel, electrons, moments))
-        pixel = np.where(electrons.any(axis=1), pixel, alone.pixel)
-        measured = alone._replace(electrons=np.where(is_fitted, electrons, alone.electrons), pixel=pixel)
-        return measured, overlaps[:, None] & fit.blended
-
-
-def _overlapping(optics: Optics, exposures: Exposures, spans: np.ndarray | int) -> np.ndarray:
-    """[object, exposure]: whether an object is on the frame, and near enough to another for their light to mix."""
-    (row, column), lit = (
-        np.asarray(exposures.pixel),
-        np.broadcast_to(spans, exposures.pixel.shape[1:]) / 2 + optics.reach,
-    )
-    is_near = np.hypot(row - row[:, None], column - column[:, None]) < lit + lit[:, None]
-    return (is_near.sum(axis=0) > 1) & np.logical_and(*optics.on_frame(*nearest_pixel(exposures.pixel)[0]))

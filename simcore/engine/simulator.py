@@ -11,11 +11,12 @@ from itertools import islice
 import numpy as np
 
 from simcore.device import tile_scale
-from simcore.engine.cast import EMPTY, Cast, parameter_specs
+from simcore.engine.cast import EMPTY, Cast
 from simcore.engine.curves import CurveMaker
 from simcore.engine.detection import Instrument, Shots
 from simcore.engine.forms import Form
 from simcore.engine.framing import FrameJob, frame_jobs
+from simcore.engine.layouts import episode_bytes, recipe_layout
 from simcore.engine.materials import tabulate_materials
 from simcore.engine.placement import Placer, Spacing
 from simcore.engine.portraits import portraits_of, radiance_bytes, resolvable
@@ -32,13 +33,10 @@ from simcore.engine.tiles import choose_tiles
 from simcore.errors import RecipeError, SimcoreError
 from simcore.recipe.loading import load_recipe
 from simcore.recipe.schema import MAX_EPISODES, Recipe
-from simcore.space.trajectory import knot_times
-from simcore.store.layout import ARRAYS, CHIP_ARRAYS, COMPONENTS, MAP_ARRAYS, RESOLVED_ARRAYS, Layout
+from simcore.store.layout import ARRAYS
 
 # Raise this with any change to the arrays that a recipe gives.
 SIMULATION_VERSION = 3
-MAX_EPISODE_BYTES = 500 * 10**6
-MAX_MAPPED_PIXELS = 2**27
 _BATCH_BYTES = 384 * 10**6  # for all threads together; with a GPU, whose tiles are larger, up to eight times that
 _BATCH_TILES = 6  # of each of the recipe's objects
 _RESOLVED_SHARE = 0.25  # of the objects that may be resolved, what batches plan for; if all are, they take more memory
@@ -46,46 +44,6 @@ _MOST_LISTED = 10_000_000
 _SIGHTED = {f"truth/{field}": field for field in ("position", "velocity", "pixel", "visible")}
 _SIGHTED |= {f"sensor/{field}": f"sensor_{field}" for field in ("position", "attitude")}
 _NEEDED = ("truth/pixel", "truth/visible")
-_TRUTH = {name: spec for name, spec in ARRAYS.items() if name.startswith("truth/") and name not in RESOLVED_ARRAYS}
-
-
-def _is_wanted(recipe: Recipe, name: str) -> bool:
-    if name in CHIP_ARRAYS and not recipe.output.chip_size:
-        return False
-    if name in MAP_ARRAYS:
-        return recipe.sensor.has_maps
-    group, _, rest = name.partition("/")
-    kind = "parameters" if "/" in rest else rest
-    return group != "truth" or recipe.output.truth == "all" or kind in recipe.output.truth
-
-
-def recipe_layout(recipe: Recipe, is_close: bool) -> Layout:
-    """`is_close` says whether an object may span more than a pixel."""
-    chip, (rows, columns) = 1 if recipe.output.chip_size == "auto" else recipe.output.chip_size, recipe.sensor.pixels
-    sizes = {"object": recipe.places, "view": recipe.views, "band": len(recipe.sensor.bands)}
-    sizes |= {"frame": recipe.window.frames, "chip_row": chip, "chip_col": chip, "row": rows, "col": columns}
-    sizes |= {name: len(components) for name, components in COMPONENTS.items() if is_close or name != "edge"}
-    arrays = {name: spec for name, spec in (ARRAYS | parameter_specs(recipe)).items() if _is_wanted(recipe, name)}
-    arrays = {name: spec for name, spec in arrays.items() if is_close or name not in RESOLVED_ARRAYS}
-    return Layout(arrays, sizes, list(recipe.sensor.bands))
-
-
-def _episode_bytes(recipe: Recipe, layout: Layout) -> int:
-    """The memory that one episode takes without whole frames. A recipe that is past a limit of size is refused."""
-    whole = replace(layout, arrays={**layout.arrays, **_TRUTH})  # it is worked out, kept or not
-    size = whole.episode_bytes() + len(knot_times(recipe.window.end)) * 48 * (recipe.places + recipe.views + 2)
-    if size > MAX_EPISODE_BYTES:
-        raise RecipeError(
-            f"One episode takes {size / 1e6:,.0f} MB without whole frames, with chips of {layout.sizes['chip_row']:,} "
-            f"pixels a side. The limit is {MAX_EPISODE_BYTES / 1e6:.0f} MB. Lower output.chip_size, window.duration "
-            "or window.frame_rate."
-        )
-    if recipe.sensor.has_maps and (pixels := math.prod(layout.shape(MAP_ARRAYS[0], 1))) > MAX_MAPPED_PIXELS:
-        raise RecipeError(
-            f"The detector's maps have {pixels:,} pixels over all views and bands. The limit is "
-            f"{MAX_MAPPED_PIXELS:,}. Lower sensor.pixels, or leave out non-uniformity and bad pixels."
-        )
-    return size
 
 
 class Simulator:
@@ -99,14 +57,14 @@ class Simulator:
                 'own. Set release.speed, such as "10 m/s", with a window.start that gives them time to part; or state '
                 "release.min_separation = 0 to allow overlap."
             )
-        _episode_bytes(stated, recipe_layout(stated, False))  # so that what is far too large is refused at once
+        episode_bytes(stated, recipe_layout(stated, False))  # so that what is far too large is refused at once
         materials, stages = tabulate_materials(stated), stages_of(stated, lenient)
         self._forms = forms = [Form(stated, materials, name) for name in stated.objects]
         ranges = ranges_of(stated, forms, stages)
         self.recipe = recipe = with_automatic_settings(stated, forms, ranges)
         close = resolvable(recipe, forms, ranges.least)
         self.layout = recipe_layout(recipe, bool(close))
-        self._episode_bytes = _episode_bytes(recipe, self.layout)
+        self._episode_bytes = episode_bytes(recipe, self.layout)
 
         times = recipe.window.times
         self.curves = CurveMaker(recipe, materials, forms, times, ranges.sight_rate)
