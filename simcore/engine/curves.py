@@ -61,7 +61,9 @@ class CurveMaker:
         self.schedules = {form.name: schedule_for(recipe, materials, form) for form in forms}
         # One round length for all, so that objects, and recipes that differ a little, share their kernels.
         self.steps = 32 * math.ceil((max(schedule.steps for schedule in self.schedules.values()) + 2) / 32)
-        self.instants = cache(lambda name, span: instants_for(recipe, materials, self.forms[name], sight_rate, span))
+        self.instants = cache(
+            lambda name, span: instants_for(recipe, materials, self.forms[name], self.schedules[name], sight_rate, span)
+        )
 
         def constants(name: str, span: int, _device: object) -> tuple:
             offsets, weights = self.instants(name, span)
@@ -115,7 +117,9 @@ class CurveMaker:
             shell = shell._replace(wall=shell.wall._replace(initial_temperature=settled))
         around = SURROUNDINGS(flight, observers, shell.motion, absorption, self._sources, steps, times, table)
         kernel = RESOLVED_CURVES if job.span else LIGHT_CURVES
-        curves = kernel(Objects(shell, emission, reflection, around.load, around.viewing), steps, times, weights)
+        curves = kernel(
+            Objects(shell, emission, reflection, around.load, around.viewing, around.distance), steps, times, weights
+        )
         return curves._asdict() | {"sunlit": around.sunlit, "attitude": around.attitude}
 
     def fill(

@@ -18,6 +18,7 @@ from simcore.engine.tiles import Tiles, take
 from simcore.errors import RecipeError
 from simcore.physics.spectra import zero_magnitude_photons
 from simcore.recipe.schema import Recipe
+from simcore.recipe.sensors import MAX_SMEAR
 from simcore.sensor.camera import Sightings
 from simcore.sensor.flaws import draw_maps, for_kernels
 from simcore.sensor.imaging import Exposures, Optics
@@ -126,11 +127,14 @@ class Instrument:
     def streaks(self, episodes: np.ndarray, drift: np.ndarray) -> np.ndarray:
         """Pixels a second as pixels in each exposure. A streak that would not fit its patch is refused."""
         lengths = np.linalg.norm(drift, axis=-1).max(axis=(1, 2, 3)) * self._exposure.max()
-        if lengths.max() > self._smear:
+        if (longest := lengths.max()) > self._smear:
+            remedy = (
+                f"Raise it to {math.ceil(longest)} or more" if longest <= MAX_SMEAR else f"Its limit is {MAX_SMEAR}"
+            )
             raise RecipeError(
-                f"An object smears over {lengths.max():,.3g} pixels in episode {episodes[lengths.argmax()]}, and "
-                f"sensor.smear allows {self._smear:g}. Raise it, up to 64, or shorten the exposures; "
-                "false draws no streaks."
+                f"An object smears over {longest:,.4g} pixels in episode {episodes[lengths.argmax()]}, and "
+                f"sensor.smear allows {self._smear:g}. {remedy}. Shorter exposures leave shorter streaks, and "
+                "sensor.smear = false draws none."
             )
         by_exposure = drift.transpose(4, 1, 0, 2, 3).reshape(2, drift.shape[1], 1, -1)
         return by_exposure * self._exposure.astype(np.float32)[:, None]

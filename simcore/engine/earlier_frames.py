@@ -74,7 +74,7 @@ class EarlierEpisode:
             arrays = simulator.layout.allocate(1)
             shots = simulator.run(np.array([self._episode]), arrays)
         except RecipeError as error:
-            raise self._refusal(f"its geometry is not stored, and cannot be flown again: {error}") from None
+            raise self._refusal(f"its geometry is not stored, and cannot be flown again ({error})") from None
         # A measured position stays within the point spread's reach of the true one.
         apart = np.abs(arrays["truth/pixel"][0] - self._stored["measured/pixel"])
         moved = np.abs(arrays["sensor/position"][0] - self._stored["sensor/position"])

@@ -12,7 +12,7 @@ from simcore.engine.cast import Cast
 from simcore.engine.forms import Form
 from simcore.engine.scenes import Stage
 from simcore.errors import RecipeError
-from simcore.recipe.scenes import Relative
+from simcore.recipe.scenes import Relative, Scene
 from simcore.recipe.schema import Recipe
 from simcore.recipe.sensors import MAX_SMEAR
 from simcore.sensor.psf import reach
@@ -42,24 +42,38 @@ def is_too_near(distance: Any, radius: Any) -> Any:
 def least_range_remedy(radius: float) -> str:
     least = math.ceil(10 * LEAST_RADII * radius * (1 - 1e-7)) / 10
     return (
-        f"The least range that the model serves is {least:g} m, which is {LEAST_RADII} times its largest radius. "
+        f"The least range that the model serves is {least:g} m, which is {LEAST_RADII} times the {radius:.3g} m radius "
+        "of its bounding sphere. "
         "Move the observers away."
     )
 
 
-def ranges_of(recipe: Recipe, forms: list[Form], stages: list[Stage]) -> Ranges:
-    """Where observers have drawn orbits there is no bound, so a sample of their episodes is flown."""
-    window, bounds, planned, rates = recipe.window, [], [], []
-    push = recipe.release.speed.bounds[1] if recipe.release and recipe.release.speed else 0
+def _stated_ranges(scene: Scene) -> dict[int, float]:
+    """The least range of each view whose observer is a companion."""
+    return {view: one.range.bounds[0] for view, one in enumerate(scene.observers) if isinstance(one, Relative)}
+
+
+def _push(recipe: Recipe) -> float:
+    return recipe.release.speed.bounds[1] if recipe.release and recipe.release.speed else 0
+
+
+def check_stated_ranges(recipe: Recipe, forms: list[Form]) -> None:
+    """Refuse a companion that may be too near objects that stay on the path, without waiting for a draw to show it."""
     largest = max(forms, key=lambda form: form.largest_radius)
-    for number, ((name, scene), stage) in enumerate(zip(recipe.scenes.items(), stages, strict=True)):
-        stated = {view: one.range.bounds[0] for view, one in enumerate(scene.observers) if isinstance(one, Relative)}
-        for view, nearest in () if push else stated.items():
+    for name, scene in () if _push(recipe) else recipe.scenes.items():
+        for view, nearest in _stated_ranges(scene).items():
             if is_too_near(nearest, largest.largest_radius):
                 raise RecipeError(
                     f"scenes.{name}.observers.{view}.range comes down to {nearest:g} m, which is too near "
                     f"objects.{largest.name}. {least_range_remedy(largest.largest_radius)}"
                 )
+
+
+def ranges_of(recipe: Recipe, forms: list[Form], stages: list[Stage]) -> Ranges:
+    """Where observers have drawn orbits there is no bound, so a sample of their episodes is flown."""
+    window, bounds, planned, rates = recipe.window, [], [], []
+    for number, (scene, stage) in enumerate(zip(recipe.scenes.values(), stages, strict=True)):
+        stated = _stated_ranges(scene)
         if len(stated) == len(scene.observers):
             nearest, rate, is_sampled = min(stated.values()), 1.5 * _FASTEST_ORBIT, False
         else:
@@ -73,7 +87,7 @@ def ranges_of(recipe: Recipe, forms: list[Form], stages: list[Stage]) -> Ranges:
         planned.append(nearest)
         rates.append(rate)
     # In orbit a push grows, to at most about four times as far as it would take an object in a straight line.
-    speed = push * min(1 + 2 * _FASTEST_ORBIT * window.end, 4)
+    speed = _push(recipe) * min(1 + 2 * _FASTEST_ORBIT * window.end, 4)
     drift, served = speed * window.end, LEAST_RADII * min(form.largest_radius for form in forms)
     usual = max(min(planned) - drift, min(planned) / 2, served)
     return Ranges(float(min(bounds) - drift), float(usual), float(max(rates)), speed)

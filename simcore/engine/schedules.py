@@ -7,7 +7,7 @@ import numpy as np
 from simcore.engine.forms import Form
 from simcore.engine.materials import Materials
 from simcore.errors import RecipeError
-from simcore.physics.exposure import Instants, Turning, instant_count, instants_of
+from simcore.physics.exposure import Changes, Instants, instant_count, instants_of
 from simcore.physics.glints import SUN_SPREAD
 from simcore.physics.stepping import Extremes, Schedule, plan_schedule
 from simcore.recipe.distributions import Distribution
@@ -17,6 +17,7 @@ from simcore.recipe.schema import Recipe
 # For one object. In six-scenes it takes under a hundred steps, and about a thousand evaluations.
 MAX_STEPS, MAX_EVALUATIONS = 500_000, 100_000_000
 MAX_INSTANTS = 1_000_000  # of all frames' exposures
+_UNSEEN_RIPPLE = 0.005  # of the emission
 _NEAREST_SUN = 1.035  # sunlight at perihelion, as a share of that at 1 au
 _MOST_OVERHANG = 300  # s that an exposure may reach past the flight, whose orbits are extrapolated there
 
@@ -68,21 +69,26 @@ def schedule_for(recipe: Recipe, materials: Materials, form: Form) -> Schedule:
     return schedule
 
 
-def instants_for(recipe: Recipe, materials: Materials, form: Form, sight_rate: float, span: float = 0) -> Instants:
+def instants_for(
+    recipe: Recipe, materials: Materials, form: Form, schedule: Schedule, sight_rate: float, span: float
+) -> Instants:
     """When to sample each frame's exposures, for an object that is `span` pixels across."""
     rates, sin_half_angle = _rates(form.item.motion)
     cone, spin = (max(map(abs, bounds)) for bounds in (*rates, (0, 0))[:2])
     is_symmetric = form.is_revolved and form.item.motion.kind != "torque_free"
     outline = cone * sin_half_angle if is_symmetric else cone + spin
     slopes = np.where(materials.specular > 0, np.hypot(materials.roughness, SUN_SPREAD), np.inf)[form.materials]
-    turning = Turning(cone + spin + sight_rate, outline + sight_rate, float(slopes.min()))
+    # A spin about an axis of symmetry shows only by the ripple in temperature, which a fast one leaves no time for.
+    slowest = max(rates[1][0], -rates[1][1]) - cone if len(rates) > 1 else 0
+    shown = 0 if is_symmetric and schedule.fading < _UNSEEN_RIPPLE * slowest else spin
+    changes = Changes(cone + shown + sight_rate, outline + sight_rate, float(slopes.min()), schedule.fading)
 
     window, exposures = recipe.window, [band.exposure for band in recipe.sensor.bands.values()]
-    counts = [instant_count(turning, exposure, span / recipe.sensor.psf_sigma) for exposure in exposures]
+    counts = [instant_count(changes, exposure, span / recipe.sensor.psf_sigma) for exposure in exposures]
     if (total := window.frames * sum(dict(zip(exposures, counts, strict=True)).values())) > MAX_INSTANTS:
         raise RecipeError(
-            f"objects.{form.name} turns so far during its exposures that they take {total:,} instants to average. The "
-            f"limit is {MAX_INSTANTS:,}. Shorten the exposures or the window, or slow its motion."
+            f"objects.{form.name} changes so much during its exposures that they take {total:,} instants to average. "
+            f"The limit is {MAX_INSTANTS:,}. Shorten the exposures or the window, slow its motion, or thicken its wall."
         )
     spare = min(window.start, window.duration - (window.frames - 1) / window.frame_rate)
     if max(exposures) / 2 > spare + _MOST_OVERHANG:

@@ -22,6 +22,7 @@ from simcore.engine.placement import Placer, Spacing
 from simcore.engine.portraits import portraits_of, radiance_bytes, resolvable
 from simcore.engine.ranges import (
     MAX_SPAN,
+    check_stated_ranges,
     chip_margin,
     clear_separation,
     nearest_held,
@@ -50,7 +51,7 @@ class Simulator:
     """Simulates any episodes of a recipe. It may be called from several threads."""
 
     def __init__(self, stated: Recipe, lenient: bool = False) -> None:
-        """`lenient` flies any element set and any drawn orbit, as simulation version 2 did."""
+        """`lenient` flies any element set, at any range, as simulation version 2 did."""
         if stated.release is None and stated.places > 1:
             raise RecipeError(
                 "Without release, all objects of an episode share one point, so none has a chip or a reading of its "
@@ -60,6 +61,8 @@ class Simulator:
         episode_bytes(stated, recipe_layout(stated, False))  # so that what is far too large is refused at once
         materials, stages = tabulate_materials(stated), stages_of(stated, lenient)
         self._forms = forms = [Form(stated, materials, name) for name in stated.objects]
+        if not lenient:
+            check_stated_ranges(stated, forms)
         ranges = ranges_of(stated, forms, stages)
         self.recipe = recipe = with_automatic_settings(stated, forms, ranges)
         close = resolvable(recipe, forms, ranges.least)
@@ -81,9 +84,11 @@ class Simulator:
         blur = recipe.sensor.psf_sigma, float(recipe.sensor.smear)
         span = int(recipe.output.chip_size) - chip_margin(*blur) if stated.output.chip_size == "auto" else math.inf
         span = span if span < MAX_SPAN else math.inf  # a larger object has a refusal of its own
-        spacing = Spacing(np.array([form.largest_radius for form in forms]), clear_separation(*blur), span)
-        for stage in () if lenient else stages:
-            stage.least_range = nearest_held(recipe, float(spacing.radius.max()), span)
+        # Simulation version 2 kept no distance, and its recipes state the separation and the chip's size.
+        radii = np.array([0 if lenient else form.largest_radius for form in forms])
+        spacing = Spacing(radii, clear_separation(*blur), span)
+        for stage in stages:
+            stage.least_range = nearest_held(recipe, float(radii.max()), span)
         self.placer = Placer(recipe, stages, times, self.tiles.episodes, spacing)
         self.instrument = Instrument(recipe, self.tiles)
         self.shared = {"time": times, "sensor/calibration": self.instrument.calibration} | self.instrument.maps

@@ -12,16 +12,19 @@ import numpy as np
 _KINK_ANGLE = 0.04  # rad; a flat face that turns edge-on in the middle of so much is off by an eighth of it
 _SMOOTH_ANGLE = 0.22  # rad between instants, at which a cosine is off by 0.2% and its absolute value by 0.4%
 _GLINT_WIDTHS = 0.35  # deviations of a glint, over which its peak is off by 0.5%
+_GLINT_STEP = 0.65  # deviations between instants, at which a glint that the exposure cuts short is off by 0.4%
+_FADING = 0.2  # the change in the logarithm of the emission between instants, at which its mean is off by 0.4% at most
 _BLUR_WIDTHS = 0.7  # deviations of the point spread that an edge may move
 _LONGEST_GAP = 1.0  # s; a low orbit crosses the penumbra in 8 s
 
 
-class Turning(NamedTuple):
-    """The fastest that an object turns against its lights and its observers, in rad/s."""
+class Changes(NamedTuple):
+    """The fastest that an object's light changes."""
 
-    rate: float
-    outline_rate: float  # without any spin about an axis of symmetry
+    rate: float  # rad/s, against its lights and its observers
+    outline_rate: float  # the same without any spin about an axis of symmetry
     roughness: float  # rad, of its sharpest glint; infinite if it is matt
+    fading: float = 0  # 1/s, of the logarithm of its emission as it warms or cools
 
 
 class Instants(NamedTuple):
@@ -29,15 +32,16 @@ class Instants(NamedTuple):
     weights: np.ndarray  # [band, instant], float32
 
 
-def instant_count(turning: Turning, exposure: float, span: float = 0) -> int:
+def instant_count(changes: Changes, exposure: float, span: float = 0) -> int:
     """How many instants an exposure needs, for an object that is `span` deviations of the point spread across."""
-    angle = turning.outline_rate * exposure
-    widths = angle / turning.roughness
+    angle = changes.outline_rate * exposure
+    widths = angle / changes.roughness
     needed = max(
         math.sqrt(angle / _KINK_ANGLE),
-        turning.rate * exposure / _SMOOTH_ANGLE,
+        changes.rate * exposure / _SMOOTH_ANGLE,
         min(widths, math.sqrt(widths)) / _GLINT_WIDTHS,
-        widths / 1.5,  # even steps of this size add up a whole Gaussian within 0.1%
+        widths / _GLINT_STEP,
+        changes.fading * exposure / _FADING,
         angle * span / 2 / _BLUR_WIDTHS,
         exposure / _LONGEST_GAP,
     )

@@ -27,13 +27,15 @@ class Objects(NamedTuple):
     reflection: Float[Array, "2 channel #normal object"]
     load: Load
     viewing: Viewing
+    distance: Float[Array, "object view instant"]
 
 
 class LightCurves(NamedTuple):
     """Intensities are means over the exposure. Area and temperature are those of its middle."""
 
     intensity: Float[Array, "object view band frame"]
-    photon_intensity: Float[Array, "object view band frame"]  # the band's second channel, as in `physics.planck`
+    # The band's second channel, as in `physics.planck`. Over the middle's range squared, it is the mean irradiance.
+    photon_intensity: Float[Array, "object view band frame"]
     projected_area: Float[Array, "object view frame"]
     temperature: Float[Array, "object frame"]
     radiance: Float[Array, "object #view band side instant"] | None = None  # of photons
@@ -133,4 +135,6 @@ def light_curves(
 
     middle = ..., slice(parts // 2, None, parts)
     energy, photons, projected, mean, sides = curves
+    if parts > 1:
+        photons *= (jnp.repeat(objects.distance[middle], parts, axis=-1) / objects.distance)[:, :, None] ** 2
     return LightCurves(exposed(energy), exposed(photons), projected[middle], mean[middle], sides)

@@ -60,6 +60,7 @@ class Schedule(NamedTuple):
     coarse: Pace
     fine: Pace
     conduction_limit: float  # 1/s
+    fading: float  # 1/s, the fastest that a facet's emission changes in relation to itself
 
     @property
     def steps(self) -> int:
@@ -112,7 +113,9 @@ def plan_schedule(worst: Extremes, start: float, end: float) -> Schedule:
 
     lead = max(start - max(coarse, 4 * fine) * (fine < coarse), 0)  # the ripple settles before the first frame
     coarse_steps, fine_steps = math.ceil(lead / coarse), math.ceil((end - lead) / fine) + 1
-    return Schedule(coarse_steps, fine_steps, pace(lead / coarse_steps if lead else coarse), pace(fine), limit)
+    # Short wavelengths are the most sensitive: in 3–5 µm a body at 250 K changes by 5% a kelvin.
+    fading = max(0.05 * (worst.absorbed + worst.internal) / worst.heat_capacity, 3 * cooling)
+    return Schedule(coarse_steps, fine_steps, pace(lead / coarse_steps if lead else coarse), pace(fine), limit, fading)
 
 
 def stages_for(stiffness: Any) -> Any:

@@ -27,6 +27,7 @@ class Viewing(NamedTuple):
 class Surroundings(NamedTuple):
     load: Load
     viewing: Viewing
+    distance: Float[Array, "object view frame"]  # m
     sunlit: Float[Array, "object frame"]
     attitude: Float[Array, "object frame 4"]
 
@@ -60,7 +61,8 @@ def surroundings(
     load = load_of(when_heated, at_steps, illumination(at_steps, absorption))
 
     sights = interpolate(observers - flight.path[:, :, None], times)[0].single()
-    sights = lax.optimization_barrier(sights).unit().map(lambda part: part.swapaxes(0, 1))
+    sights = lax.optimization_barrier(sights)
+    distance, sights = sights.length().T, sights.unit().map(lambda part: part.swapaxes(0, 1))
     lights = at_frames.sun, at_frames.nadir
     directions = jax.tree.map(
         lambda sun, nadir, views: jnp.concatenate([sun[None], nadir[None], views]), *lights, sights
@@ -68,4 +70,4 @@ def surroundings(
     turned = to_body(when_seen, coning_terms(when_seen, lax.optimization_barrier(directions)), times[:, None])
     viewing = Viewing(turned, illumination(at_frames, sources), at_frames.strength)
     turn = attitude(when_seen, times[:, None])
-    return Surroundings(load, viewing, at_frames.sunlit.T, lax.optimization_barrier(turn).T)
+    return Surroundings(load, viewing, distance, at_frames.sunlit.T, lax.optimization_barrier(turn).T)

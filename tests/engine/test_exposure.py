@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import DARK, SIX_SCENES, lone
+from support import DARK, ORBIT, SIX_SCENES, lone
 
 from simcore import RecipeError, simulate
 from simcore.engine.simulator import simulator_for
-from simcore.physics.exposure import Turning, instant_count, instants_of
+from simcore.physics.exposure import Changes, instant_count, instants_of
 
 PLATE = {"kind": "plate", "length": "1 m", "width": "2 m"}
 TURNING = {"kind": "tumbling", "rate": "10 turns/s"}
@@ -18,17 +18,16 @@ def mean_over(curve, start, length, count):
     return np.mean(curve(start + length * (np.arange(count) + 0.5) / count))
 
 
-@given(st.floats(-2.5, 1.5), st.floats(-1, 0), st.floats(0.002, 0.26))
+@given(st.floats(-2.5, 0.8), st.floats(-1.2, 0.2), st.floats(0.002, 0.26))
 def test_instants_average_a_flat_face_and_a_glint_within_half_a_percent_of_the_peak(log_angle, start, roughness):
+    """The exposure may hold the face's edge or the glint, or cut it short."""
     angle = 10**log_angle
-    for curve, own in (
-        (lambda x: np.maximum(np.sin(x), 0), np.inf),
-        (lambda x: np.exp(-((x / roughness) ** 2) / 2), roughness),
-    ):
-        count = instant_count(Turning(angle, angle, own), 1)
-        assert mean_over(curve, start * angle, angle, count) == pytest.approx(
-            mean_over(curve, start * angle, angle, 100 * count), abs=0.0051
-        )
+    face, glint = (lambda x: np.maximum(np.sin(x), 0)), (lambda x: np.exp(-((x / roughness) ** 2) / 2))
+    for curve, own, top in ((face, np.inf, np.pi / 2), (glint, roughness, 0)):
+        count, peak = instant_count(Changes(angle, angle, own), 1), mean_over(curve, top - angle / 2, angle, 99_999)
+        for first in (start * angle, start * roughness):
+            exact = mean_over(curve, first, angle, 100 * count)
+            assert mean_over(curve, first, angle, count) == pytest.approx(exact, abs=0.0051 * peak)
 
 
 def test_bands_share_the_middle_of_their_exposures():
@@ -55,6 +54,36 @@ def test_plate_that_turns_once_reads_its_mean_outline_in_the_long_band_alone():
     np.testing.assert_allclose(long, radiance * 2 * 2 / np.pi * across, rtol=0.005)
     np.testing.assert_allclose(brief, radiance * arrays["truth/projected_area"][:, 0], rtol=1e-3, atol=1e-3)
     np.testing.assert_allclose(arrays["measured/irradiance"][:, 0, :, 1] * 9e5**2, long, rtol=0.02)
+
+
+def test_reading_follows_the_cooling_and_the_range_within_an_exposure():
+    """A foil cools by a quarter of its temperature in the second that it takes to pass an observer 10 km away."""
+    crossing = ORBIT | {"semi_major_axis": "7010 km", "inclination": "110 deg", "true_anomaly": "-0.03 deg"}
+    scene = {"scenes.orbit": {"path": {"true_anomaly": "-0.03 deg"}, "observers": [crossing] * 2}}
+    settings = DARK | scene | {"sensor.aperture": "0.1 mm", "sensor.focal_length": "2 cm"}
+
+    def arrays(start, rate):
+        window = {"start": f"{start} s", "duration": "1 s", "frame_rate": f"{rate} Hz"}
+        timing = {"window": window, "sensor.bands.lwir.exposure": f"{1 / rate} s"}
+        return simulate(lone(PLATE, settings | timing, wall="20 um", initial_temperature="600 K"), [0])
+
+    whole, parts = arrays(0.5, 1), arrays(0.005, 100)
+    for name, combine in (("truth/intensity", np.mean), ("truth/electrons", np.sum)):
+        assert whole[name][0, 0, 0, 1, 0] == pytest.approx(combine(parts[name][0, 0, 0, 1]), rel=0.005), name
+    assert abs(parts["truth/electrons"][0, 0, 0, 1, 50] * 100 / whole["truth/electrons"][0, 0, 0, 1, 0] - 1) > 0.02
+
+
+def test_fast_spin_about_an_axis_of_symmetry_takes_no_instants():
+    can, spinning = {"kind": "cylinder", "radius": "1 m", "height": "2 m"}, {"kind": "sun", "spin_rate": "50 turns/s"}
+    counts = [
+        len(
+            simulator_for(lone(shape, {"sensor.bands.lwir.exposure": "100 ms"}, motion=spinning)).curves.instants(
+                "it", 0
+            )[0]
+        )
+        for shape in (can, PLATE)
+    ]
+    assert counts[0] == 1 < 100 < counts[1]
 
 
 def test_resolved_plate_that_spins_is_drawn_as_a_disc():
