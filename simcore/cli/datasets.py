@@ -105,12 +105,13 @@ def repair(folder: Folder, as_json: Json = False) -> None:
 
 def _report(folder: Path, verdict: "Verdict", as_json: bool) -> None:
     """Print a verdict, and fail with the remedy unless the dataset is whole."""
-    from simcore.store.manifest import MANIFEST, repair_advice
+    from simcore.store.manifest import MANIFEST, read_manifest, repair_advice
 
     if as_json:
         print(json.dumps({"ok": bool(verdict)} | verdict._asdict(), indent=1))
     elif verdict:
-        print(f"{folder}: all {verdict.shards:,} shards are whole.")
+        episodes = read_manifest(folder.expanduser()).recipe["episodes"]
+        print(f"{folder}: all {verdict.shards:,} shards are whole, and hold {episodes:,} episodes.")
     if not verdict:
         lines = [f"{folder / file} is {fault}." for file, fault in verdict.faults.items()]
         lines[20:] = [f"{len(lines) - 20:,} more shards are at fault, which --json lists."] * (len(lines) > 20)

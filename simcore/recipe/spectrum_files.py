@@ -29,6 +29,7 @@ _UNITS = {
 _WAVELENGTH = re.compile(r"wave|lambda|λ|(?<![a-z])(?:wl|wvl|lam|freq)", re.IGNORECASE)
 _UNCERTAINTY = re.compile(r"(?<![a-z])(?:err|unc|sig(?:ma)?\b|st\.?d|sd\b)|σ|±", re.IGNORECASE)
 _NOT_A_SHARE = re.compile(r"absorb|absorpt|emissiv|emittance|optical.density|\bOD\b|\bdB\b|\blog", re.IGNORECASE)
+_RESPONSIVITY = re.compile(r"(?<![A-Za-z])[mkµu]?[AV] ?(?:/ ?m?W|W ?\^?-1)\b")
 _PERCENT = re.compile(r"%|percent|pct", re.IGNORECASE)
 _PERCENT_NOTE = re.compile(r"(?:units?\b.*|\bin )(?<![\d.])(?<!\d )(?:%|percent)", re.IGNORECASE)
 # The last is how the Spanish Virtual Observatory marks an energy counter.
@@ -120,6 +121,9 @@ def _chosen(columns: list[Column], along: Column, wanted: Any) -> Column:
     ]
     if len(found) != 1:
         raise ValueError(f"names a file with several columns. Pick one, as in column = 2, from: {choices[:300]}.")
+    if _RESPONSIVITY.search(found[0].label):
+        remedy = "Convert it to the quantum efficiency, which is A/W × 1.2398 µm / wavelength"
+        raise ValueError(f'names a table of "{found[0].label}". {remedy}.')
     if _NOT_A_SHARE.search(found[0].label):
         raise ValueError(f'names a table of "{found[0].label}". Convert it to the share that is passed or reflected.')
     return found[0]

@@ -56,6 +56,12 @@ def check_folder(folder: Path, planned: Manifest) -> Manifest | None:
         return None
     if (earlier := _sound_manifest(folder) or manifest_from_shards(folder)) is None:
         raise DatasetError(f"{folder} holds other files, such as {min(names)}. Name a new or empty folder.")
+    if earlier.simulation_version != planned.simulation_version:  # before the recipes, whose defaults may differ too
+        raise DatasetError(
+            f"{folder} has simulation_version {earlier.simulation_version} and this simcore has "
+            f"{planned.simulation_version}, so it cannot resume, mend or extend that dataset. Use simcore "
+            f"{earlier.libraries['simcore']}, which wrote it, or generate it again in another folder."
+        )
     if key := _first_difference(earlier.recipe | {"episodes": 0}, planned.recipe | {"episodes": 0}):
         key += " or its contents" * key.endswith(".file")
         raise DatasetError(f"{folder} holds another dataset, whose recipe differs in {key}. Choose another folder.")

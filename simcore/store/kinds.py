@@ -12,6 +12,9 @@ import numpy as np
 
 _HEAD_BYTES = 2**16
 _MOST_RECIPE_BYTES = 10**7
+# What every page and every exported archive of any release has, and somebody's own is unlikely to.
+_OWN_PAGE = '</title>\n<link rel="icon" href="data:,">\n<style>'
+_OWN_ARRAYS = {"classes.npy", "scenes.npy", "bands.npy"}
 
 
 class Kind(StrEnum):
@@ -64,7 +67,7 @@ def _shown_kind(path: Path) -> Kind | None:
         return _archive_kind(path)
     text = head.decode("utf-8-sig", errors="replace").lstrip()
     if re.match(r"<!doctype html|<html", text, re.IGNORECASE):
-        return Kind.PAGE
+        return Kind.PAGE if _OWN_PAGE in text.replace("\r", "") else Kind.FOREIGN
     if re.match(r"(#.*\n)*@problemName", text):
         return Kind.SERIES
     if own := re.match(r'\{\s*"format":\s*"(simcore-[\w-]+)"', text):
@@ -78,7 +81,7 @@ def _shown_kind(path: Path) -> Kind | None:
     columns = re.split(r"[,;\t]", text.partition("\n")[0].strip().replace('"', ""))
     if columns[:4] == ["episode", "object", "scene", "class"]:
         return Kind.CURVES
-    if "predicted" in columns:
+    if "predicted" in columns and {"episode", "file"}.intersection(columns):
         return Kind.PREDICTIONS
     if len(text.strip().splitlines()) > 1:  # somebody's data, such as a filter's table
         return Kind.TABLE if len(columns) > 1 else Kind.FOREIGN
@@ -94,7 +97,7 @@ def _archive_kind(path: Path) -> Kind | None:
         if not all(name.endswith(".npy") for name in archive.namelist()):
             return Kind.FOREIGN
         if "header.npy" not in archive.namelist():
-            return Kind.ARRAYS
+            return Kind.ARRAYS if _OWN_ARRAYS.issubset(archive.namelist()) else Kind.FOREIGN
         with suppress(Exception), archive.open("header.npy") as header:  # a wrong byte can raise almost anything
             return _BY_FORMAT[json.loads(np.lib.format.read_array(header).item())["format"]]
     return None

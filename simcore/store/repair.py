@@ -6,7 +6,7 @@ from pathlib import Path
 from simcore.errors import DatasetError, ManifestError
 from simcore.store.folder import finish
 from simcore.store.locking import sole_writer
-from simcore.store.manifest import MANIFEST, read_manifest, write_manifest
+from simcore.store.manifest import MANIFEST, read_manifest, shard_name, write_manifest
 from simcore.store.recovery import manifest_from_shards, with_whole_shards
 from simcore.store.shards import shard_files
 from simcore.store.verification import Verdict, verify
@@ -37,6 +37,11 @@ def repair(folder: str | Path, progress: Progress = no_progress) -> Verdict:
         listed = {(shard.file, shard.numbers): shard for shard in earlier.shards} if earlier else {}
         shards = with_whole_shards(folder, rebuilt).shards
         shards = [shard if shard.sha256 else listed.get((shard.file, shard.numbers), shard) for shard in shards]
+        # So do the last shards of an extension, whose loss the others cannot show.
+        for shard in earlier.shards[len(shards) :] if earlier else ():
+            if shard.sha256 and (shard.file, shard.first_episode) == (shard_name(len(shards)), shards[-1].numbers.stop):
+                shards.append(shard)
+        rebuilt = replace(rebuilt, recipe=rebuilt.recipe | {"episodes": shards[-1].numbers.stop})
         if all(shard.sha256 for shard in shards):
             finish(folder, replace(rebuilt, shards=shards))
         elif earlier and earlier.complete and earlier.lists_every_episode:  # it can be read, and must stay so

@@ -5,9 +5,9 @@ import pytest
 from scipy.constants import c, h
 from support import DARK, VISIBLE_SHARE, lone
 
-from simcore import simulate
+from simcore import RecipeError, simulate
 
-BALL, PLATE = {"kind": "sphere", "radius": "1 m"}, {"kind": "plate", "length": "1 m", "width": "2 m"}
+PLATE = {"kind": "plate", "length": "1 m", "width": "2 m"}
 BLACK = DARK | {"materials.grey": {"solar_absorptance": 1, "emissivity": 1}, "window.start": "0 s"}
 SUN_ONLY = {"environment": {"earth_infrared": "0 W/m2", "albedo": 0}}
 
@@ -82,3 +82,9 @@ def test_magnitude_background_and_reading_follow_from_the_electrons():
     np.testing.assert_allclose(arrays["sensor/calibration"][:, 0], per_count)
     read = arrays["measured/irradiance"] / per_count[:, None] * 100
     assert read.sum() == pytest.approx(electrons.sum(), rel=0.01)
+
+
+def test_responsivity_is_not_taken_for_a_share_of_photons(tmp_path):
+    (tmp_path / "diode.csv").write_text("Wavelength (nm),Responsivity (A/W)\n900,0.3\n1300,0.9\n1700,0.5\n")
+    with pytest.raises(RecipeError, match="Convert it to the quantum efficiency"):
+        lone(PLATE, {"sensor.bands.visible.response": {"file": tmp_path / "diode.csv"}})

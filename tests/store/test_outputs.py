@@ -22,7 +22,8 @@ from simcore.store.locking import sole_writer
 from simcore.store.outputs import replacing
 
 STORED = Path(__file__).parents[1] / "stored"
-np.savez(_arrays := io.BytesIO(), label=[1])
+np.savez(_arrays := io.BytesIO(), label=[1], classes=["a"], scenes=["s"], bands=["b"])
+np.savez(_own_arrays := io.BytesIO(), label=[1])
 OUTPUTS = {
     Kind.MODEL: (STORED / "paper-v1.npz").read_bytes(),
     Kind.OUTLINE_MODEL: (STORED / "outline-paper-v1.npz").read_bytes(),
@@ -30,7 +31,7 @@ OUTPUTS = {
     Kind.SERIES: b"# x\n@problemName simcore\n@data\n",
     Kind.CURVES: b"episode,object,scene,class,view,band,frame,time,irradiance\n",
     Kind.PREDICTIONS: "\ufeffepisode;object;predicted\r\n0;0;a\r\n".encode(),
-    Kind.PAGE: b"<!doctype html>\n<html>",
+    Kind.PAGE: (Path(simcore.__file__).parent / "report" / "templates" / "page.html").read_bytes(),
     Kind.PLOT: b"\x89PNG\r\n\x1a\n",
     Kind.BENCHMARK: json.dumps({"format": "simcore-bench"}, indent=1).encode(),
     Kind.REPORT: json.dumps({"format": "simcore-evaluation"}).encode(),
@@ -43,6 +44,9 @@ INPUTS = {
     "omm.json": b'[{"OBJECT_NAME": "A"}]',
     "part.glb": b"glTF\x02\0\0\0",
     "notes": b"mine",
+    "fit.csv": b"time,magnitude,predicted\n1,2,3\n",
+    "thesis.html": b"<!doctype html><p>Mine",
+    "mine.npz": _own_arrays.getvalue(),
     "copy.npz": (STORED / "dataset-v1" / "shard-00001.h5").read_bytes(),
 }
 

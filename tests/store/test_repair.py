@@ -6,7 +6,7 @@ from pathlib import Path
 
 import h5py
 import pytest
-from support import assert_same, everything, simcore_command
+from support import assert_same, everything, simcore_command, tiny
 
 import simcore
 from simcore import DatasetError, generate, open_dataset, verify
@@ -132,3 +132,17 @@ def test_shards_without_a_manifest_are_safe_from_another_recipe(stored, copy, tm
     shutil.copy(generate(other, tmp_path / "other").folder / "shard-00001.h5", copy)
     with pytest.raises(DatasetError, match="different datasets"):
         repair(copy)
+
+
+def test_lost_last_shard_of_an_extension_stays_a_fault_when_the_manifest_is_rebuilt(stored, copy):
+    last = generate(simcore.load_recipe(stored.recipe, {"episodes": 9}), copy).manifest.shards[-1].file
+    edit(copy, EDITS["classes reordered"])
+    (copy / last).unlink()
+    assert repair(copy).faults == {last: "missing"}
+    assert json.loads((copy / "manifest.json").read_text())["recipe"]["episodes"] == 9
+
+
+def test_dataset_of_an_earlier_release_names_that_release_and_not_its_defaults(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored" / "simulation-2" / "chips", tmp_path / "old")
+    with pytest.raises(DatasetError, match=r"cannot resume, mend or extend that dataset\. Use simcore 0\.1\.0"):
+        generate(tiny(), folder)
