@@ -134,6 +134,8 @@ def _run(server: Any, failure: str) -> None:
             asyncio.run(server)
     except (RuntimeError, ValueError, OSError) as error:  # Dask gives the reason for a failed start as its cause
         raise SimcoreError(f"{failure}: {error.__cause__ or error}") from None
+    finally:
+        logging.disable(logging.NOTSET)  # which `_until_ended` set
 
 
 async def _until_ended(server: Scheduler | Nanny) -> None:

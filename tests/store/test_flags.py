@@ -24,10 +24,10 @@ def flagging():
     """The simulator flags two readings, and leaves their values as they are."""
     run = Simulator.run
 
-    def flag(self, episodes, out):
-        shots = run(self, episodes, out)
-        for name, (episode, *rest) in zip(FLAG_ARRAYS, (SATURATED, BLENDED), strict=True):
-            out[name][(episodes == episode, *rest)] = True
+    def flag(self, episodes, out, *rest):
+        shots = run(self, episodes, out, *rest)
+        for name, (episode, *place) in zip(FLAG_ARRAYS, (SATURATED, BLENDED), strict=True):
+            out[name][(episodes == episode, *place)] = True
         return shots
 
     with pytest.MonkeyPatch.context() as patch:
