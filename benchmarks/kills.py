@@ -44,8 +44,9 @@ def main(scratch: Path, kills: int, seed: int) -> None:
         with start(scratch / name) as process:
             process.stderr.readline()  # the expected size, after which it writes
             ready = time.perf_counter()
-            process.stderr.readline()
+            next(line for line in process.stderr if line.startswith("episodes: 240 "))
             life, writing = time.perf_counter() - started, time.perf_counter() - ready
+            process.communicate()
     unbroken, states, runs = simcore.open_dataset(scratch / "unbroken"), Counter(), 0
     is_extending = False
 
