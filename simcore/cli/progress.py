@@ -5,26 +5,30 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from traceback import walk_stack
+from types import FrameType
 
 from simcore.store.room import in_units
 from simcore.threads import Progress
 
 _LOG_INTERVAL = 10  # s
+_CALLS_HDF5 = ("h5py.", "simcore.store.shard_writer", "simcore.store.sink")
 
 
 @contextmanager
 def progress_display(*expected: str) -> Iterator[Progress]:
     """Yields the callback for long work. The bars of the `expected` stages are shown from the start.
 
-    A request to terminate cleans up as Ctrl-C does. Python drops a Ctrl-C that lands in one of h5py's finalizers,
-    so the callback raises it again, and the report of the dropped one is not printed.
+    A request to terminate cleans up as Ctrl-C does. HDF5 can crash if it is interrupted while it writes, and Python
+    drops a Ctrl-C that lands in a finalizer. In both cases the callback raises it instead, and nothing is printed.
     """
     interrupted = False
 
-    def interrupt(*_: object) -> None:
+    def interrupt(_: int, frame: FrameType | None) -> None:
         nonlocal interrupted
         interrupted = True
-        raise KeyboardInterrupt
+        if not any(caller.f_globals.get("__name__", "").startswith(_CALLS_HDF5) for caller, _ in walk_stack(frame)):
+            raise KeyboardInterrupt
 
     def report(what: str, done: int, total: int) -> None:
         if interrupted:
@@ -42,6 +46,8 @@ def progress_display(*expected: str) -> Iterator[Progress]:
     try:
         with _display(expected) as show:
             yield report
+        if interrupted:
+            raise KeyboardInterrupt
     finally:
         sys.unraisablehook, sys.excepthook = unraisable, uncaught
         for number, handler in usual.items():
