@@ -31,7 +31,9 @@ def progress_display(*expected: str) -> Iterator[Progress]:
             raise KeyboardInterrupt
 
     def report(what: str, done: int, total: int) -> None:
+        nonlocal interrupted
         if interrupted:
+            interrupted = False
             raise KeyboardInterrupt
         if what == "expected bytes":
             kept = f", of which {in_units(done)} is there" * (done > 0)
